@@ -1,0 +1,1 @@
+"""The `gridpatrol` command. Each module is one command, with `add_arguments` and `run`."""

@@ -1,0 +1,1 @@
+"""From detections and temperatures to graded findings."""

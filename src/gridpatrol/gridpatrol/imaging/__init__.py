@@ -1,0 +1,1 @@
+"""Frames, and the cameras, files, videos and bags that they come from."""

@@ -1,0 +1,51 @@
+"""One picture, on its way through the chain."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+Kind = Literal["thermal", "visible"]
+Status = Literal["ok", "unmeasured", "unreadable"]
+
+MAX_PIXELS = 100_000_000
+MIN_SIDE = 8
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A thermal frame whose status is `ok` holds float32 °C, with NaN where a pixel has no reading.
+
+    Any other frame holds a picture: BGR bytes, or one channel in which more is hotter.
+    """
+
+    source: str
+    kind: Kind
+    pixels: Pixels
+    status: Status = "ok"
+    reason: str | None = None
+    ceiling: float = math.inf
+    """The temperature at which the camera clips."""
+
+    @property
+    def has_temperatures(self) -> bool:
+        return self.kind == "thermal" and self.status == "ok"
+
+    @classmethod
+    def unreadable(cls, source: str, kind: Kind, reason: object) -> "Frame":
+        return cls(source, kind, np.zeros((0, 0), np.uint8), "unreadable", " ".join(str(reason).split()))
+
+
+def sample(pixels: Pixels, count: int = 8000) -> Pixels:
+    """About `count` pixels from an even grid, for statistics whose cost does not grow with the frame."""
+    step = max(round(math.sqrt(pixels.shape[0] * pixels.shape[1] / count)), 1)
+    return pixels[step // 2 :: step, step // 2 :: step].reshape(-1, *pixels.shape[2:])
+
+
+def quantiles(values: Pixels, *shares: float) -> list[float]:
+    """Nearest-rank quantiles of the finite values, or NaN where there are none."""
+    ordered = np.sort(values[np.isfinite(values)])
+    return [float(ordered[round(share * (ordered.size - 1))]) if ordered.size else math.nan for share in shares]

@@ -1,0 +1,98 @@
+"""One frame with the results so far, and the stages that add to it. The command and the nodes both call these."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from gridpatrol.detection.detector import Detection, Detector
+from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.diagnosis.grading import Conditions
+from gridpatrol.diagnosis.rules import load_rules
+from gridpatrol.diagnosis.thermal import Examination, ungraded
+from gridpatrol.diagnosis.visible import RENDERED_NOTE, examine_photo, load_defect_rules
+from gridpatrol.imaging.frame import Frame
+from gridpatrol.segmentation.segmenter import segment
+from gridpatrol.segmentation.spot import HotSpot
+
+AMBIENT_RANGE = (-60.0, 70.0)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    frame: Frame
+    hot_spots: list[HotSpot] = field(default_factory=list)
+    detections: list[Detection] = field(default_factory=list)
+    provisional_model: bool = False
+    findings: list[Finding] = field(default_factory=list)
+    oil_level: int | None = None
+
+    def result(self) -> dict[str, Any]:
+        """The frame's line in results.jsonl."""
+        frame = self.frame
+        return {
+            "source": frame.source,
+            "status": frame.status,
+            **({"reason": frame.reason} if frame.reason else {}),
+            "temperature": _temperatures(frame),
+            "detections": [vars(detection) for detection in self.detections],
+            "hot_spots": [vars(spot) for spot in self.hot_spots],
+            "findings": [vars(finding) for finding in self.findings],
+            "oil_level": self.oil_level,
+        }
+
+    def line(self) -> str:
+        return json.dumps(self.result(), allow_nan=False)
+
+
+def _temperatures(frame: Frame) -> dict[str, float] | None:
+    if not frame.has_temperatures:
+        return None
+    values = frame.pixels.ravel()
+    values = values[~np.isnan(values)] if np.isnan(values.min()) else values.copy()
+    values.partition(values.size // 2)
+    figures = {"min": values.min(), "median": values[values.size // 2], "max": values.max()}
+    return {name: round(float(value), 2) for name, value in figures.items()}
+
+
+class DiagnosisSettings(Conditions):
+    rules: str = Field("dlt664", description="thermal rule set: dlt664, dlt664-2016, neta, or a file")
+    defect_rules: str = Field("default", description="rules for oil levels and other defects in photos, or a file")
+    ambient: float | None = Field(
+        None, ge=AMBIENT_RANGE[0], le=AMBIENT_RANGE[1], description="T0 in °C; by default estimated from the scene"
+    )
+
+
+def segmented(frame: Frame) -> Inspection:
+    return Inspection(*segment(frame))
+
+
+def detected(inspection: Inspection, detector: Detector) -> Inspection:
+    return replace(inspection, detections=detector(inspection.frame), provisional_model=detector.card.provisional)
+
+
+class Diagnoser:
+    def __init__(self, settings: DiagnosisSettings | None = None) -> None:
+        self.settings = settings or DiagnosisSettings()
+        self.rules = load_rules(self.settings.rules)
+        self.defect_rules = load_defect_rules(self.settings.defect_rules)
+
+    def __call__(self, inspection: Inspection, air: float | None = None) -> Inspection:
+        """`air` is a thermometer's reading. The setting `ambient` outranks it."""
+        frame, spots, detections = inspection.frame, inspection.hot_spots, inspection.detections
+        if frame.kind == "visible":
+            doubts = [RENDERED_NOTE] * inspection.provisional_model + ([frame.reason] if frame.reason else [])
+            findings, level = examine_photo(detections, self.defect_rules, doubts)
+            return replace(inspection, findings=findings, oil_level=level)
+        if not frame.has_temperatures:
+            return replace(inspection, findings=ungraded(spots, detections, frame, self.rules))
+        ambient = air if self.settings.ambient is None else self.settings.ambient
+        examination = Examination(frame, spots, detections, self.rules, self.settings, ambient)
+        return replace(inspection, hot_spots=examination.spots, findings=examination.findings)
+
+
+def inspect(frame: Frame, detector: Detector, diagnoser: Diagnoser) -> Inspection:
+    """The whole chain."""
+    return diagnoser(detected(segmented(frame), detector))

@@ -1,0 +1,74 @@
+"""The shipped configuration and models, and files that stand in for them."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gridpatrol.errors import UsageError
+
+CONFIG = Path(__file__).parent / "data" / "config"
+MODELS = Path(__file__).parent / "data" / "models"
+
+
+class Strict(BaseModel):
+    """Validated, immutable data in which a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def locate(what: str, name: str, folder: Path, suffix: str) -> Path:
+    """Resolve the name of a shipped file, or the path of the user's own."""
+    shipped = {path.stem: path for path in sorted(folder.glob(f"*{suffix}"))}
+    if name in shipped:
+        return shipped[name]
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise UsageError(f"unknown {what} '{name}': give a file, or one of {', '.join(shipped)}")
+    return path
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML file that holds one mapping."""
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"{path}: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise UsageError(f"{path}: expected lines of 'key: value'")
+    return content
+
+
+def validate(model: type[Model], content: object, origin: object) -> Model:
+    """Build `model` from `content`, or name each wrong key in one line."""
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        faults = (
+            ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))))
+            for fault in error.errors()
+        )
+        raise UsageError(f"{origin}: {'; '.join(faults)}") from error
+
+
+def read_extending(what: str, name: str, folder: Path, _seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """Read a shipped or own YAML file, laid over the one that its key `extends` names."""
+    path = locate(what, name, folder, ".yaml")
+    if path.resolve() in _seen:
+        raise UsageError(f"{path} extends itself")
+    content = read_yaml(path)
+    if "extends" not in content:
+        return content
+    parent = str(content.pop("extends"))
+    beside = str(path.parent / parent) if (path.parent / parent).is_file() else parent
+    return merge(read_extending(what, beside, folder, (*_seen, path.resolve())), content)
+
+
+def merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Mappings are merged key by key; anything else is replaced."""
+    nested = {key for key, value in over.items() if isinstance(value, dict) and isinstance(under.get(key), dict)}
+    return under | {key: merge(under[key], value) if key in nested else value for key, value in over.items()}

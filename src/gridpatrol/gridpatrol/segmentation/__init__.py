@@ -1,0 +1,1 @@
+"""Hot spots, from the image alone."""

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.20)
+project(gridpatrol_msgs)
+
+set(interface_dependencies builtin_interfaces sensor_msgs std_msgs vision_msgs)
+foreach(package ament_cmake rosidl_default_generators ${interface_dependencies})
+  find_package(${package} REQUIRED)
+endforeach()
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Alert.msg
+  msg/Finding.msg
+  msg/HotSpot.msg
+  msg/Inspection.msg
+  DEPENDENCIES ${interface_dependencies})
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

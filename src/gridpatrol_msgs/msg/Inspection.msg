@@ -1,0 +1,15 @@
+# One frame with the results so far. Each stage of the chain adds its own and passes the message on.
+
+std_msgs/Header header    # the camera image's
+string source             # file name, or topic and count
+string kind               # thermal or visible
+string status             # ok, unmeasured or unreadable
+string reason             # why the status is not ok
+sensor_msgs/Image image   # 32FC1 in degrees Celsius for a thermal frame that is ok; otherwise a picture
+float64 ceiling           # the temperature at which the camera clips
+
+HotSpot[] hot_spots
+vision_msgs/Detection2D[] detections
+bool provisional_model    # the detector learned from rendered defects
+Finding[] findings
+uint8 oil_level           # 1, 2 or 3; 0 for none

@@ -1,0 +1,1 @@
+"""Rendered substation scenes, for gridpatrol's demo, tests and oil model."""

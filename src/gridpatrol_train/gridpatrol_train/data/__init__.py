@@ -1,0 +1,1 @@
+"""Labelled pictures: reading, checking and augmenting them."""
