@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -88,11 +89,12 @@ class Camera:
         if not self.preset.radiometric:
             return _unmeasured(source, pixels, f"the preset '{self.settings.camera}' carries no temperatures")
         if pixels.dtype == np.uint8:
-            return self._false_colour(source, pixels)
+            return replace(self._false_colour(source, pixels), raw=pixels)
         if pixels.dtype.kind == "f":
             scale, offset = UNITS[unit or self.preset.unit]
-            return measured(source, pixels.astype(np.float32) * np.float32(scale) + np.float32(offset))
-        return self._counts(source, pixels)
+            frame = measured(source, pixels.astype(np.float32) * np.float32(scale) + np.float32(offset))
+            return frame if unit else replace(frame, raw=pixels)
+        return replace(self._counts(source, pixels), raw=pixels)
 
     def _counts(self, source: str, raw: Pixels) -> Frame:
         preset = self.preset

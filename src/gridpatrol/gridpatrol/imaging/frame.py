@@ -29,6 +29,8 @@ class Frame:
     reason: str | None = None
     ceiling: float = math.inf
     """The temperature at which the camera clips."""
+    raw: Pixels | None = None
+    """The camera's own counts or false colours, where the temperatures were made from those."""
 
     @property
     def has_temperatures(self) -> bool:

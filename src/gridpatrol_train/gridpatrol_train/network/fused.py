@@ -2,6 +2,7 @@
 
 import timm
 import torch
+from timm.layers import resample_abs_pos_embed
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation, SqueezeExcitation
@@ -33,8 +34,7 @@ class FusedTrunk(Trunk):
         self.stride = 8
         self.proposal_channels = self.head_channels = width = spec.width
         self._transformer = spec.backbone.startswith("vit_")
-        options = {"dynamic_img_size": True} if self._transformer else {}
-        self.backbone = timm.create_model(spec.backbone, num_classes=0, drop_path_rate=0.1, **options)
+        self.backbone = timm.create_model(spec.backbone, num_classes=0, drop_path_rate=0.1)
         if spec.backbone.startswith("mobilenet"):
             # The last stage only widens the map for a classifier.
             self.backbone.blocks[-1] = nn.Identity()
@@ -57,11 +57,18 @@ class FusedTrunk(Trunk):
         """Four maps, from shallow to deep."""
         if not self._transformer:
             return list(self.backbone.forward_intermediates(image, indices=4, intermediates_only=True))
-        patch, depth = self.backbone.patch_embed.patch_size[0], len(self.backbone.blocks)
-        size = [round(int(side) / TOKEN_STRIDE) * patch for side in image.shape[2:]]
-        image = functional.interpolate(image, size, mode="bilinear")
-        layers = [depth * quarter // 4 - 1 for quarter in (1, 2, 3, 4)]
-        return list(self.backbone.forward_intermediates(image, indices=layers, norm=True, intermediates_only=True))
+        # timm's own pass resamples the positions with a filter that ONNX lacks.
+        net, grid = self.backbone, [round(int(side) / TOKEN_STRIDE) for side in image.shape[2:]]
+        image = functional.interpolate(image, [side * net.patch_embed.patch_size[0] for side in grid], mode="bilinear")
+        tokens = net.patch_embed.proj(image).flatten(2).transpose(1, 2)
+        tokens = torch.cat([net.cls_token.expand(int(image.shape[0]), -1, -1), tokens], dim=1)
+        tokens = tokens + resample_abs_pos_embed(net.pos_embed, grid, antialias=False)
+        stages = []
+        for number, block in enumerate(net.blocks, 1):
+            tokens = block(tokens)
+            if number % (len(net.blocks) // 4) == 0:
+                stages.append(net.norm(tokens[:, 1:]).transpose(1, 2).reshape(int(image.shape[0]), -1, *grid))
+        return stages
 
     def forward(self, image: Tensor) -> Features:
         fine, *stages = self._stages(image)

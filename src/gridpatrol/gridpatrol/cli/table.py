@@ -1,0 +1,63 @@
+"""Findings as a table for people."""
+
+import os
+from collections import Counter
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from gridpatrol.diagnosis.finding import SEVERITY, Finding
+from gridpatrol.inspection import Inspection
+
+STYLES = {"critical": "bold red", "serious": "yellow", "general": "cyan", "unreadable": "red"}
+
+
+def due(finding: Finding) -> str:
+    if finding.provisional or finding.grade == "unknown":
+        return "check first"
+    return deadline_text(finding.deadline_hours)
+
+
+def deadline_text(hours: float | None) -> str:
+    if hours is None:
+        return "next maintenance"
+    return f"{hours / 24:g} days" if hours >= 48 else f"{hours:g} h"
+
+
+class FindingsTable:
+    """A row for each finding, and for each frame that could not be judged. It is printed when closed."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[str, ...]] = []
+        self._frames: Counter[str] = Counter()
+        self._grades: Counter[str] = Counter()
+
+    def add(self, inspection: Inspection) -> None:
+        frame = inspection.frame
+        source = os.fsencode(frame.source).decode(errors="replace")
+        self._frames[frame.status] += 1
+        if frame.reason:
+            self._rows.append((source, frame.status, "", "", "", frame.reason))
+        for finding in inspection.findings:
+            if finding.grade == "unknown" and frame.reason:
+                continue
+            self._grades[finding.grade] += 1
+            label = f"oil on {finding.label}" if finding.kind == "oil" else finding.label
+            t1 = "" if finding.t1 is None else f"{'>=' * finding.at_least}{finding.t1:.1f}"
+            grade = finding.grade + " (provisional)" * finding.provisional
+            self._rows.append((source, grade, label, t1, due(finding), "; ".join([finding.reason, *finding.notes])))
+
+    def close(self) -> None:
+        console = Console(markup=False, emoji=False, highlight=False)
+        if not console.is_terminal:
+            console.width = 200
+        if self._rows:
+            folder = os.path.commonprefix([row[0] for row in self._rows]).rpartition("/")[0]
+            headers = (Column(name, overflow="fold") for name in ("frame", "grade", "part", "T1 °C", "repair in", "why"))
+            table = Table(*headers, box=None, title=folder, title_justify="left", pad_edge=False)
+            for source, grade, *rest in self._rows:
+                table.add_row(source.removeprefix(f"{folder}/"), grade, *rest, style=STYLES.get(grade.split()[0]))
+            console.print(table)
+        frames = ", ".join(f"{count} {status}" for status, count in sorted(self._frames.items()))
+        grades = ", ".join(f"{self._grades[grade]} {grade}" for grade in reversed(SEVERITY) if self._grades[grade])
+        console.print(f"Frames: {frames or 'none'}. Findings: {grades or 'none'}.")

@@ -1,0 +1,79 @@
+"""The annotated picture of an inspection."""
+
+import cv2
+import numpy as np
+
+from gridpatrol.detection.prepare import resize
+from gridpatrol.diagnosis.finding import Finding, Grade
+from gridpatrol.diagnosis.visible import NUMERALS
+from gridpatrol.geometry import Box
+from gridpatrol.imaging import palettes, tone
+from gridpatrol.imaging.frame import Frame, Pixels, quantiles, sample
+from gridpatrol.inspection import Inspection
+
+Colour = tuple[int, int, int]
+GRADE_COLOURS: dict[Grade, Colour] = {
+    "normal": (170, 170, 170),
+    "unknown": (255, 255, 255),
+    "general": (255, 220, 80),
+    "serious": (0, 170, 255),
+    "critical": (50, 50, 255),
+}
+"""In BGR."""
+PART_COLOUR = (150, 230, 150)
+SIDES = (768, 1920)
+FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+
+
+def caption(finding: Finding) -> str:
+    """Such as 'critical: connector 118.2 C'. It is plain ASCII, which OpenCV's and RViz's fonts need."""
+    label = f"oil on {finding.label}" if finding.kind == "oil" else finding.label
+    reading = "" if finding.t1 is None else f" {'>=' * finding.at_least}{finding.t1:.1f} C"
+    return f"{finding.grade}{'?' * finding.provisional}: {label}{reading}".encode("ascii", "replace").decode()
+
+
+def annotate(inspection: Inspection) -> Pixels:
+    """A BGR picture, scaled to a size at which its captions can be read."""
+    frame = inspection.frame
+    picture = _picture(frame)
+    side = max(picture.shape[:2])
+    factor = min(max(side, SIDES[0]), SIDES[1]) / side
+    canvas = resize(picture, factor).copy()
+    for part in inspection.detections:
+        _outline(canvas, part.box, factor, PART_COLOUR, 1)
+        _write(canvas, part.label, part.box[0] * factor, part.box[3] * factor, PART_COLOUR, 0.8 * FONT_SCALE)
+    for spot in inspection.hot_spots:
+        centre = round((spot.peak[0] + 0.5) * factor), round((spot.peak[1] + 0.5) * factor)
+        cv2.drawMarker(canvas, centre, (255, 255, 0), cv2.MARKER_CROSS, 11)
+    for finding in reversed(inspection.findings):
+        _outline(canvas, finding.box, factor, GRADE_COLOURS[finding.grade], 2)
+        _write(canvas, caption(finding), finding.box[0] * factor, finding.box[1] * factor - 2, GRADE_COLOURS[finding.grade])
+    level = f"oil level {NUMERALS[inspection.oil_level]}" if inspection.oil_level else None
+    if footer := f"{frame.status}: {frame.reason}" if frame.reason else level:
+        _write(canvas, footer.encode("ascii", "ignore").decode(), 0, canvas.shape[0], (255, 255, 255))
+    return canvas
+
+
+def _picture(frame: Frame) -> Pixels:
+    if frame.status == "unreadable":
+        return np.zeros((48, 768, 3), np.uint8)
+    if frame.pixels.ndim == 3:
+        return frame.pixels
+    values = tone.heat(frame.pixels)
+    low, high = quantiles(sample(values), 0.01)[0], float(values.max())
+    # Half the palette shows the scene, and the rest is kept for what is hottest.
+    linear = cv2.convertScaleAbs((values - low).clip(0), alpha=255 / max(high - low, 1e-3))
+    return palettes.known()["iron"].paint(cv2.addWeighted(tone.equalise(values), 0.45, linear, 0.55, 0))
+
+
+def _outline(canvas: Pixels, box: Box, factor: float, colour: Colour, thickness: int) -> None:
+    x0, y0, x1, y1 = (round(edge * factor) for edge in box)
+    cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, thickness)
+
+
+def _write(canvas: Pixels, text: str, x: float, y: float, colour: Colour, scale: float = FONT_SCALE) -> None:
+    """Text on a dark strip whose lower left corner is at x, y, moved where needed to stay in the picture."""
+    (width, height), below = cv2.getTextSize(text, FONT, scale, 1)
+    left, foot = max(min(round(x), canvas.shape[1] - width), 0), min(max(round(y), height + below + 2), canvas.shape[0])
+    canvas[max(foot - height - below - 2, 0) : foot, left : left + width] //= 4
+    cv2.putText(canvas, text, (left, foot - below), FONT, scale, colour, 1, cv2.LINE_AA)

@@ -1,0 +1,54 @@
+"""The head of a branch: frames from a camera's topic or, in replay, from the driver."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from gridpatrol.imaging.cameras import Camera
+from gridpatrol.imaging.frame import Frame
+from gridpatrol.imaging.messages import read_message
+from gridpatrol_msgs import msg
+from gridpatrol_nodes import qos
+from gridpatrol_nodes.convert import read_inspection
+from gridpatrol_nodes.settings import HeadSettings
+from gridpatrol_nodes.stage import HEALTHY, Health, Stage
+
+COMPRESSED_SUFFIXES = ("/compressed", "/compressedDepth")
+
+
+class CameraInput:
+    def __init__(self, node: Stage, settings: HeadSettings, camera: Camera, handle: Callable[[Frame, Header], None]) -> None:
+        self._node, self._camera, self._handle, self._stale_after = node, camera, handle, settings.stale_after
+        self._heard = time.monotonic()
+        if settings.replay:
+            node.receive(msg.Inspection, f"{camera.kind}/frames", self._on_frame, qos.REPLAY)
+            return
+        self._topic = node.resolve_topic_name(f"{camera.kind}/image_raw")
+        message_type = CompressedImage if self._topic.endswith(COMPRESSED_SUFFIXES) else Image
+        node.receive(message_type, f"{camera.kind}/image_raw", self._on_image, qos.SENSOR_INPUT)
+        node.health = self._health
+
+    def _on_frame(self, message: msg.Inspection) -> None:
+        self._handle(read_inspection(message).frame, message.header)
+
+    def _on_image(self, message: Any) -> None:
+        stamp = message.header.stamp
+        source = f"{self._topic}@{stamp.sec}.{stamp.nanosec:09d}"
+        self._handle(read_message(source, message, self._camera), message.header)
+        self._heard = time.monotonic()
+
+    def _health(self) -> Health:
+        idle = time.monotonic() - self._heard
+        if idle < self._stale_after:
+            return HEALTHY
+        publishers = [
+            f"{info.node_name} ({info.topic_type}, {info.qos_profile.reliability.name.lower()})"
+            for info in self._node.get_publishers_info_by_topic(self._topic)
+        ]
+        text = f"no image on {self._topic} for {idle:.0f} s; its publishers: {', '.join(publishers) or 'none'}"
+        self._node.get_logger().warning(text, throttle_duration_sec=30)
+        return DiagnosticStatus.ERROR, text

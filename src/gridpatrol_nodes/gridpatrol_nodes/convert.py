@@ -1,0 +1,111 @@
+"""Between the library's types and ROS messages. Nothing is rounded, so the nodes find what the command finds."""
+
+import math
+import os
+from typing import Any
+
+from cv_bridge import CvBridge
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
+
+from gridpatrol.detection.detector import Detection
+from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.imaging.frame import Frame, Pixels
+from gridpatrol.imaging.messages import image_pixels
+from gridpatrol.inspection import Inspection
+from gridpatrol.segmentation.spot import HotSpot
+from gridpatrol_msgs import msg
+
+BRIDGE = CvBridge()
+ROS_ENCODINGS = {"8UC1": "mono8", "8UC3": "bgr8", "16UC1": "mono16"}
+ABSENT = {"double": math.nan, "string": ""}
+
+
+def image_message(pixels: Pixels, header: Header) -> Image:
+    image = BRIDGE.cv2_to_imgmsg(pixels)
+    image.header, image.encoding = header, ROS_ENCODINGS.get(image.encoding, image.encoding)
+    return image
+
+
+def inspection_message(inspection: Inspection, header: Header) -> msg.Inspection:
+    frame = inspection.frame
+    return msg.Inspection(
+        header=header,
+        source=_text(frame.source),
+        kind=frame.kind,
+        status=frame.status,
+        reason=_text(frame.reason or ""),
+        image=image_message(frame.pixels, header) if frame.pixels.size else Image(header=header),
+        ceiling=float(frame.ceiling),
+        hot_spots=[flat_message(spot, msg.HotSpot) for spot in inspection.hot_spots],
+        detections=[_detection_message(detection, header) for detection in inspection.detections],
+        provisional_model=inspection.provisional_model,
+        findings=[flat_message(finding, msg.Finding) for finding in inspection.findings],
+        oil_level=inspection.oil_level or 0,
+    )
+
+
+def read_inspection(message: msg.Inspection) -> Inspection:
+    if message.status == "unreadable":
+        frame = Frame.unreadable(message.source, message.kind, message.reason)
+    else:
+        pixels = image_pixels(message.image)
+        frame = Frame(message.source, message.kind, pixels, message.status, message.reason or None, message.ceiling)
+    return Inspection(
+        frame,
+        [HotSpot(**_fields(spot)) for spot in message.hot_spots],
+        [_read_detection(detection) for detection in message.detections],
+        message.provisional_model,
+        [Finding(**_fields(finding) | {"notes": tuple(finding.notes)}) for finding in message.findings],
+        message.oil_level or None,
+    )
+
+
+def flat_message(record: HotSpot | Finding, message_type: Any) -> Any:
+    """A message whose fields have the record's names. None becomes NaN, an empty text or an empty list."""
+    values = {}
+    for name, field_type in message_type.get_fields_and_field_types().items():
+        value = getattr(record, name)
+        if value is None:
+            value = ABSENT.get(field_type, [])
+        elif isinstance(value, tuple):
+            value = list(map(float, value)) if "double" in field_type else list(value)
+        elif field_type == "double":
+            value = float(value)
+        values[name] = value
+    return message_type(**values)
+
+
+def _fields(message: Any) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name in message.get_fields_and_field_types():
+        value = getattr(message, name)
+        if hasattr(value, "tolist"):
+            values[name] = tuple(value.tolist()) or None
+        else:
+            values[name] = None if value == "" or value != value else value
+    return values
+
+
+def _text(name: str) -> str:
+    """A file's name need not be UTF-8, but a message's strings must."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _detection_message(detection: Detection, header: Header) -> Detection2D:
+    x0, y0, x1, y1 = map(float, detection.box)
+    result = ObjectHypothesisWithPose()
+    result.hypothesis.class_id, result.hypothesis.score = detection.label, detection.score
+    message = Detection2D(header=header, results=[result])
+    box = message.bbox
+    box.center.position.x, box.center.position.y, box.size_x, box.size_y = (x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0
+    return message
+
+
+def _read_detection(message: Detection2D) -> Detection:
+    centre, across, down = message.bbox.center.position, message.bbox.size_x / 2, message.bbox.size_y / 2
+    edges = centre.x - across, centre.y - down, centre.x + across, centre.y + down
+    x0, y0, x1, y1 = (round(edge, 6) + 0.0 for edge in edges)
+    best = message.results[0].hypothesis
+    return Detection(best.class_id, best.score, (x0, y0, x1, y1))

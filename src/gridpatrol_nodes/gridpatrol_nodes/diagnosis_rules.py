@@ -1,0 +1,41 @@
+"""Measures and grades what the detectors found, for both cameras."""
+
+import math
+import time
+
+from sensor_msgs.msg import Temperature
+
+from gridpatrol.inspection import AMBIENT_RANGE, Diagnoser
+from gridpatrol_msgs import msg
+from gridpatrol_nodes import qos
+from gridpatrol_nodes.convert import inspection_message, read_inspection
+from gridpatrol_nodes.settings import RulesSettings
+from gridpatrol_nodes.stage import Stage
+from gridpatrol_nodes.views import Views
+
+
+class DiagnosisRules(Stage):
+    def __init__(self) -> None:
+        super().__init__("diagnosis_rules")
+        self._settings = settings = self.read_settings(RulesSettings)
+        self._diagnoser = Diagnoser(settings)
+        self._air, self._air_until = 0.0, -math.inf
+        self._views = Views(self, alone=settings.replay)
+        self._output = self.create_publisher(msg.Inspection, "diagnosed", qos.results(settings.replay))
+        # A queue for each camera, so that a fast one cannot crowd the other out.
+        for kind in ("thermal", "visible"):
+            self.receive(msg.Inspection, f"{kind}/detected", self._diagnose, qos.chain(settings.replay))
+        if not settings.replay:
+            self.create_subscription(Temperature, "air_temperature", self._on_air, qos.SENSOR_INPUT)
+
+    def _on_air(self, message: Temperature) -> None:
+        if AMBIENT_RANGE[0] <= message.temperature <= AMBIENT_RANGE[1]:
+            self._air, self._air_until = round(message.temperature, 2), time.monotonic() + self._settings.air_valid_for
+        else:
+            text = f"ignoring an air temperature of {message.temperature:g}, which cannot be in °C"
+            self.get_logger().warning(text, throttle_duration_sec=60)
+
+    def _diagnose(self, message: msg.Inspection) -> None:
+        inspection = self._diagnoser(read_inspection(message), self._air if time.monotonic() < self._air_until else None)
+        self._views.show(inspection, message.header)
+        self._output.publish(inspection_message(inspection, message.header))

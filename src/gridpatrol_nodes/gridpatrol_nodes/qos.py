@@ -1,0 +1,25 @@
+"""QoS profiles, named by purpose."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+REPLAY_WINDOW = 3
+"""Frames that the driver lets into the chain before it waits for the first of them."""
+
+SENSOR_INPUT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""Matches best-effort and reliable publishers alike, and keeps the newest message."""
+NEWEST = QoSProfile(depth=1)
+OUTPUT = QoSProfile(depth=10)
+"""Reliable, as RViz's displays ask by default."""
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ALERTS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+REPLAY = QoSProfile(depth=REPLAY_WINDOW + 1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+"""Holds the whole window for a stage that starts late, so the order in which nodes start does not matter."""
+
+
+def chain(replay: bool) -> QoSProfile:
+    return REPLAY if replay else NEWEST
+
+
+def results(replay: bool) -> QoSProfile:
+    """A frame that has been graded is not dropped for a newer one: its findings may be the only sight of a fault."""
+    return REPLAY if replay else QoSProfile(depth=30)

@@ -1,0 +1,48 @@
+"""Each node's parameters, declared once. They feed the nodes, the launch arguments and docs/nodes.md."""
+
+from pydantic import Field
+
+from gridpatrol.detection.detector import DetectorSettings
+from gridpatrol.imaging.cameras import CameraSettings
+from gridpatrol.imaging.frame import Kind
+from gridpatrol.imaging.sources import TopicSettings
+from gridpatrol.inspection import DiagnosisSettings
+from gridpatrol.resources import Strict
+
+
+class StageSettings(Strict):
+    replay: bool = Field(False, description="lose no frame, instead of keeping only the newest")
+
+
+class HeadSettings(StageSettings, CameraSettings):
+    stale_after: float = Field(5, gt=0, description="seconds without an image before the camera is reported")
+
+
+class DriverSettings(StageSettings, CameraSettings, TopicSettings):
+    source: str = Field(description="a V4L2 device, an RTSP URL, a video, a folder or a bag")
+    frame_id: str = Field("camera", description="the frame of images that bring none")
+    rate: float = Field(10, gt=0, description="frames a second of a recording, outside replay")
+    loop: bool = Field(False, description="start a recording again when it ends, outside replay")
+    field_of_view: float | None = Field(None, gt=0, lt=180, description="horizontal, in degrees, for CameraInfo")
+    patience: float = Field(600, gt=0, description="in replay, seconds to wait for the chain before giving up")
+
+
+class DetectorNodeSettings(HeadSettings, DetectorSettings):
+    kind: Kind = Field("thermal", description="the branch: thermal, or visible")
+
+
+class RulesSettings(StageSettings, DiagnosisSettings):
+    air_valid_for: float = Field(900, gt=0, description="seconds for which a reading on air_temperature serves as T0")
+
+
+class AlertSettings(StageSettings):
+    output: str = Field("gridpatrol-output", description="the folder for results.jsonl and annotated pictures")
+
+
+SETTINGS: dict[str, type[StageSettings]] = {
+    "camera_driver": DriverSettings,
+    "thermal_segmenter": HeadSettings,
+    "detector": DetectorNodeSettings,
+    "diagnosis_rules": RulesSettings,
+    "alert_publisher": AlertSettings,
+}

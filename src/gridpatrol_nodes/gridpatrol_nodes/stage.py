@@ -1,0 +1,60 @@
+"""What every node of the chain does: read its parameters, count frames and report its health."""
+
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from gridpatrol.resources import Model, validate
+
+Health = tuple[bytes, str]
+HEALTHY: Health = DiagnosticStatus.OK, "working"
+
+
+class Stage(Node):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.finished = False
+        self.frames = self.dropped = 0
+        self.health: Callable[[], Health] = lambda: HEALTHY
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # Health is reported even while simulated time stands still.
+        self.steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(1.0, self.report_health, clock=self.steady)
+
+    def read_settings(self, settings: type[Model]) -> Model:
+        """Declare a parameter for each field. One left empty takes its default."""
+        given = {}
+        for name, field in settings.model_fields.items():
+            descriptor = ParameterDescriptor(description=field.description or "", dynamic_typing=True, read_only=True)
+            default = "" if field.is_required() or field.default is None else field.default
+            if (value := self.declare_parameter(name, default, descriptor).value) != "":
+                given[name] = value
+        return validate(settings, given, "parameters")
+
+    def receive(self, message_type: Any, topic: str, handle: Callable[[Any], None], profile: QoSProfile) -> Any:
+        """Subscribe, and count the frames that arrive and those that were passed over for a newer one."""
+        last = 0
+
+        def counted(message: Any, info: dict[str, Any]) -> None:
+            nonlocal last
+            number = info.get("publication_sequence_number") or 0
+            if last:
+                self.dropped += max(number - last - 1, 0)
+            last = number
+            self.frames += 1
+            handle(message)
+
+        return self.create_subscription(message_type, topic, counted, profile)
+
+    def report_health(self) -> None:
+        level, text = self.health()
+        counts = [KeyValue(key="frames", value=str(self.frames)), KeyValue(key="dropped", value=str(self.dropped))]
+        name = self.get_fully_qualified_name()
+        report = DiagnosticArray(status=[DiagnosticStatus(level=level, name=name, message=text, values=counts)])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
