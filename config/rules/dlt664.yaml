@@ -35,7 +35,7 @@ voltage:
   - {grade: serious, when: [over_peer >= body_high]}
   - {grade: general, when: [over_peer >= body_low], provisional: true}
 without_peer:
-  - {grade: general, when: [rise >= small_rise], provisional: true}
+  - {grade: general, when: [rise >= 20], provisional: true}
 
 # Outside these a finding carries a note. Load is in % of rated, wind in m/s and humidity in %.
 conditions: {min_load: 30, max_wind: 5, max_humidity: 85, load_exponent: 1.8}

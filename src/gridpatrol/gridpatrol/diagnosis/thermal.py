@@ -15,7 +15,7 @@ from gridpatrol.diagnosis.grading import CHECK_ADVICE, SKY_MARGIN, Conditions, R
 from gridpatrol.diagnosis.parts import BODY_SIZE_RATIO, MOST_SPECIFIC, Parts, is_head
 from gridpatrol.diagnosis.rules import UNIDENTIFIED, RuleSet
 from gridpatrol.geometry import Box, Point, contains, union, window
-from gridpatrol.imaging.frame import Frame
+from gridpatrol.imaging.frame import Frame, quantiles, sample
 from gridpatrol.segmentation.relief import Relief, square
 from gridpatrol.segmentation.spot import HotSpot
 
@@ -23,6 +23,7 @@ WEAK_SCORE = 0.25
 """A hot spot that scores less is dropped where it lies on no equipment, unless it is a finding."""
 MIN_RISE = 5.0
 """A part with no hot spot is compared with its peers once it is this far above T0."""
+SURROUNDINGS = 15
 SELF_HEATED = ("transformer", "generator")
 
 
@@ -113,8 +114,7 @@ class Examination:
         peers = self.parts.same_place(part, peak) if part else []
         # The coolest peer is the healthy one, unless it mirrors the sky.
         t2 = min((t for t in peers if t >= self.t0 - SKY_MARGIN), default=max(peers, default=None))
-        # One pixel of a plain surface says too little: such a peak needs a peer that differs by more than glints do.
-        if not (is_spot or clipped or t1 >= limits.ts) and (t2 is None or t1 - max(peers) < MIN_RISE):
+        if not (is_spot or clipped or t1 >= limits.ts or self._stands_out(peak, peers)):
             return None
         if part:
             box = union(part.box, box) if t1 >= limits.ts or not contains(part.box, peak) else part.box
@@ -128,6 +128,14 @@ class Examination:
             note = "it touches no detected equipment, and may be the sun or a lamp"
             finding = replace(finding, provisional=True, notes=(*finding.notes, note))
         return finding
+
+    def _stands_out(self, peak: Point, peers: list[float]) -> bool:
+        """A peak that is no hot spot may be sunlit steel behind the part. It must top its peers and what is near it."""
+        t1 = self.relief.reading(peak)
+        if not peers or t1 - max(peers) < MIN_RISE:
+            return False
+        near = self.relief.around(peak, SURROUNDINGS * self.relief.step)
+        return t1 - quantiles(sample(near, 400), 0.85)[0] >= MIN_RISE
 
     def _examine_bodies(self) -> None:
         """Voltage heating warms a whole body, or a stretch of it, by too little to be a hot spot."""
@@ -145,6 +153,8 @@ class Examination:
             # A single band counts when it stands out both from the peers and from the rest of its own body.
             if min(excess[ranked[-1]] - excess[band], own[ranked[-1]] - statistics.median(own)) >= limits.body_high:
                 band = ranked[-1]
+            elif excess[ranked[0]] < limits.body_low / 2:
+                continue
             # The sound unit beside a cold one is not warm: it must also stand clear of its warmest peer.
             lead = own[band] - max(other[band] for other in others)
             if lead < limits.body_low / 2 and excess[band] < limits.body_high:

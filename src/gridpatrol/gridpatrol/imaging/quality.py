@@ -8,7 +8,7 @@ from gridpatrol.imaging.frame import Pixels, quantiles, sample
 WORKING_SIDE = 320
 MIN_HIGHLIGHT = 45
 MIN_CONTRAST = 12
-MIN_SHARPNESS = 0.2
+MIN_SHARPNESS = 0.18
 
 
 def unfit_photo(photo: Pixels) -> str | None:
@@ -33,6 +33,6 @@ def sharpness(grey: Pixels, smooth: Pixels) -> float:
     def steepest(image: Pixels, axis: int) -> float:
         slopes = cv2.convertScaleAbs(cv2.Sobel(image, cv2.CV_16S, axis, 1 - axis), alpha=0.25)
         counts = np.cumsum(cv2.calcHist([slopes], [0], None, [256], [0, 256]))
-        return float(np.interp(0.99 * counts[-1], counts, np.arange(256))) + 0.5
+        return float(np.interp(0.997 * counts[-1], counts, np.arange(256))) + 0.5
 
     return min(1 - steepest(smooth, axis) / steepest(grey, axis) for axis in (0, 1))

@@ -1,0 +1,1 @@
+"""Oil stains, rendered on real photos and on rendered surfaces."""
