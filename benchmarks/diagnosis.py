@@ -101,11 +101,17 @@ def main() -> None:
     for name, value in as_they_are([inspect(frame, detector, diagnoser) for frame in frames], marked).items():
         print(f"  {name}: {value:.3f}")
     names = [Path(frame.source).name for frame in frames]
-    healthy = [(frame, labelled[name]) for frame, name in zip(frames, names, strict=True) if name in labelled and not marked[name]]
+    healthy = [
+        (frame, labelled[name])
+        for frame, name in zip(frames, names, strict=True)
+        if name in labelled and not marked[name]
+    ]
     counts: dict[str, Counter[tuple[str, str, str]]] = {"labelled": Counter(), "detector's": Counter()}
     for case, parts in cases(healthy, args.each, args.seed):
         start = segmented(Frame("injected", "thermal", case.celsius.astype(np.float32)))
-        for boxes, inspection in zip(counts, (replace(start, detections=parts), detected(start, detector)), strict=True):
+        for boxes, inspection in zip(
+            counts, (replace(start, detections=parts), detected(start, detector)), strict=True
+        ):
             counts[boxes][case.heating, case.grade, grade_given(case, diagnoser(inspection, case.ambient))] += 1
     for boxes, count in counts.items():
         print(f"Injected faults, with the {boxes} boxes (rows: injected; columns: found)")

@@ -114,7 +114,11 @@ def _free_place(rng: np.random.Generator, celsius: Pixels, target: Detection, pa
     rivals = [p.box for p in parts if p != target and (p.label == "connector" or area(p.box) < area(target.box))]
     solid = np.quantile(celsius[window(target.box)], 0.55)
     for _ in range(50):
-        x, y = (target.box[:2] + rng.uniform(0.25, 0.75, 2) * np.subtract(target.box[2:], target.box[:2])).astype(int).tolist()
+        x, y = (
+            (target.box[:2] + rng.uniform(0.25, 0.75, 2) * np.subtract(target.box[2:], target.box[:2]))
+            .astype(int)
+            .tolist()
+        )
         if celsius[y, x] >= solid and not any(contains(box, (x, y), 5) for box in rivals):
             return x, y
     return None

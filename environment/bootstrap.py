@@ -48,7 +48,9 @@ def refuse(reason: str) -> None:
 
 def check_platform() -> None:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        refuse(f"no ROS is sourced, and the private one is for x86-64 Linux, not {platform.machine()} {platform.system()}")
+        refuse(
+            f"no ROS is sourced, and the private one is for x86-64 Linux, not {platform.machine()} {platform.system()}"
+        )
     if sys.version_info[:2] not in ((3, 11), (3, 12)):
         refuse(f"no ROS is sourced, and the private one needs Python 3.11 or 3.12, not {platform.python_version()}")
 
@@ -158,8 +160,8 @@ class Environment:
             values["_ROS_WHEELS_BOOTSTRAP_COMPLETE"] = "1"
             profile = shlex.quote(str(ROOT / "config" / "dds" / "loopback.xml"))
             script = (
-                "if [ -z \"${FASTRTPS_DEFAULT_PROFILES_FILE-}\" ] && "
-                "[ \"${ROS_AUTOMATIC_DISCOVERY_RANGE-}\" != SUBNET ]; then\n"
+                'if [ -z "${FASTRTPS_DEFAULT_PROFILES_FILE-}" ] && '
+                '[ "${ROS_AUTOMATIC_DISCOVERY_RANGE-}" != SUBNET ]; then\n'
                 f"export FASTRTPS_DEFAULT_PROFILES_FILE={profile} ROS_AUTOMATIC_DISCOVERY_RANGE=SYSTEM_DEFAULT\nfi\n"
             )
         else:

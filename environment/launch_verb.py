@@ -17,9 +17,10 @@ class LaunchCommand(CommandExtension):
 
     def main(self, *, parser: ArgumentParser, args: Namespace) -> int | str:
         from ament_index_python import PackageNotFoundError, get_package_share_path
-        from launch import LaunchDescription, LaunchService
         from launch.actions import IncludeLaunchDescription
         from launch.launch_description_sources import AnyLaunchDescriptionSource
+
+        from launch import LaunchDescription, LaunchService
 
         first, *rest = args.words
         path = Path(first)
@@ -39,5 +40,7 @@ class LaunchCommand(CommandExtension):
             return 0
         given = [tuple(word.split(":=", 1)) for word in rest]
         service = LaunchService(argv=rest, noninteractive=args.noninteractive or not sys.stdin.isatty())
-        service.include_launch_description(LaunchDescription([IncludeLaunchDescription(source, launch_arguments=given)]))
+        service.include_launch_description(
+            LaunchDescription([IncludeLaunchDescription(source, launch_arguments=given)])
+        )
         return int(service.run())

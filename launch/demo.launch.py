@@ -3,7 +3,6 @@
 import tempfile
 from pathlib import Path
 
-from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import LogInfo, OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnShutdown
 
@@ -11,6 +10,7 @@ from gridpatrol.records.folder import PICTURES
 from gridpatrol_nodes.isolation import OUTWARD, isolated
 from gridpatrol_nodes.launching import Chain, arguments
 from gridpatrol_sim.bay import render_bay, write_centikelvin
+from launch import Action, LaunchContext, LaunchDescription
 
 
 def start(context: LaunchContext) -> list[Action]:

@@ -1,10 +1,10 @@
 """A bag, a folder or a video through the chain. No frame is lost, and the launch ends by itself."""
 
-from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import OpaqueFunction
 
 from gridpatrol.errors import UsageError
 from gridpatrol_nodes.launching import Chain, arguments
+from launch import Action, LaunchContext, LaunchDescription
 
 
 def start(context: LaunchContext) -> list[Action]:

@@ -1,10 +1,10 @@
 """The live chain, on a vendor driver's topics or on gridpatrol's own camera driver."""
 
-from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import OpaqueFunction
 
 from gridpatrol.imaging.frame import Kind
 from gridpatrol_nodes.launching import Chain, arguments
+from launch import Action, LaunchContext, LaunchDescription
 
 
 def start(context: LaunchContext) -> list[Action]:

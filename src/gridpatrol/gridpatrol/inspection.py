@@ -37,14 +37,19 @@ class Inspection:
             "status": frame.status,
             **({"reason": frame.reason} if frame.reason else {}),
             "temperature": _temperatures(frame),
-            "detections": [vars(detection) for detection in self.detections],
-            "hot_spots": [vars(spot) for spot in self.hot_spots],
-            "findings": [vars(finding) for finding in self.findings],
+            "detections": list(map(_record, self.detections)),
+            "hot_spots": list(map(_record, self.hot_spots)),
+            "findings": list(map(_record, self.findings)),
             "oil_level": self.oil_level,
         }
 
     def line(self) -> str:
         return json.dumps(self.result(), allow_nan=False)
+
+
+def _record(item: Detection | HotSpot | Finding) -> dict[str, Any]:
+    fields = vars(item)
+    return fields | {name: list(map(float, fields[name])) for name in ("box", "body") if fields.get(name)}
 
 
 def _temperatures(frame: Frame) -> dict[str, float] | None:

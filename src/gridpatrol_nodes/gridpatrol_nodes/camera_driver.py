@@ -108,7 +108,9 @@ class CameraDriver(Stage):
                 return
 
     def _start_replay(self) -> None:
-        self._chain = {kind: self.create_publisher(msg.Inspection, f"{kind}/frames", qos.REPLAY) for kind in self._images}
+        self._chain = {
+            kind: self.create_publisher(msg.Inspection, f"{kind}/frames", qos.REPLAY) for kind in self._images
+        }
         self._queue: Iterator[tuple[Frame, Any]] = self._recording.with_headers()
         self._next = next(self._queue, None)
         self._branch: Kind | None = None

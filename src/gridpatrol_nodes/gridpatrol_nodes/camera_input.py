@@ -21,7 +21,9 @@ COMPRESSED_SUFFIXES = ("/compressed", "/compressedDepth")
 
 
 class CameraInput:
-    def __init__(self, node: Stage, settings: HeadSettings, camera: Camera, handle: Callable[[Frame, Header], None]) -> None:
+    def __init__(
+        self, node: Stage, settings: HeadSettings, camera: Camera, handle: Callable[[Frame, Header], None]
+    ) -> None:
         self._node, self._camera, self._handle, self._stale_after = node, camera, handle, settings.stale_after
         self._heard = time.monotonic()
         if settings.replay:

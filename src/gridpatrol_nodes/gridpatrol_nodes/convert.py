@@ -99,7 +99,12 @@ def _detection_message(detection: Detection, header: Header) -> Detection2D:
     result.hypothesis.class_id, result.hypothesis.score = detection.label, detection.score
     message = Detection2D(header=header, results=[result])
     box = message.bbox
-    box.center.position.x, box.center.position.y, box.size_x, box.size_y = (x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0
+    box.center.position.x, box.center.position.y, box.size_x, box.size_y = (
+        (x0 + x1) / 2,
+        (y0 + y1) / 2,
+        x1 - x0,
+        y1 - y0,
+    )
     return message
 
 

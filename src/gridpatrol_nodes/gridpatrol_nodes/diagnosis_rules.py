@@ -36,6 +36,8 @@ class DiagnosisRules(Stage):
             self.get_logger().warning(text, throttle_duration_sec=60)
 
     def _diagnose(self, message: msg.Inspection) -> None:
-        inspection = self._diagnoser(read_inspection(message), self._air if time.monotonic() < self._air_until else None)
+        inspection = self._diagnoser(
+            read_inspection(message), self._air if time.monotonic() < self._air_until else None
+        )
         self._views.show(inspection, message.header)
         self._output.publish(inspection_message(inspection, message.header))

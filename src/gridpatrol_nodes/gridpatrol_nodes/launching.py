@@ -5,13 +5,12 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from launch import Action, LaunchContext
 from launch.actions import DeclareLaunchArgument, EmitEvent
 from launch.events import Shutdown
 from launch.events.process import ProcessExited
+from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
-from launch.substitutions import TextSubstitution
 
 from gridpatrol.detection.detector import Detector, DetectorSettings
 from gridpatrol.errors import UsageError
@@ -22,10 +21,15 @@ from gridpatrol.imaging.video import is_live
 from gridpatrol.inspection import Diagnoser, DiagnosisSettings
 from gridpatrol.resources import CONFIG, read_yaml, validate
 from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DriverSettings
+from launch import Action, LaunchContext
 
 PASSED_ON = CameraSettings, TopicSettings, DetectorSettings, DiagnosisSettings, AlertSettings
 COLOUR_ONLY = {"visible_model": "model", "visible_min_score": "min_score"}
-LINKS = "processed", "diagnosed", *(f"{k}/{s}" for k in ("thermal", "visible") for s in ("frames", "segmented", "detected"))
+LINKS = (
+    "processed",
+    "diagnosed",
+    *(f"{k}/{s}" for k in ("thermal", "visible") for s in ("frames", "segmented", "detected")),
+)
 
 
 def arguments(namespace: str = "", **more: str) -> list[Action]:
@@ -37,11 +41,14 @@ def arguments(namespace: str = "", **more: str) -> list[Action]:
         "log_level": ("info", "debug, info, warn or error"),
         "use_respawn": ("false", "restart a node that dies, outside replay"),
         "rviz": ("false", "open RViz on the annotated images and markers"),
+        "keep_running": ("false", "stay up after a replay has ended, as rviz:=true does until RViz is closed"),
     }
     passed = {name: field.description for settings in PASSED_ON for name, field in settings.model_fields.items()}
     passed |= {name: f"as {own}, for the colour camera where there are two" for name, own in COLOUR_ONLY.items()}
     described = usual | {name: ("", text or "") for name, text in (passed | more).items() if name != "replay"}
-    return [DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in described.items()]
+    return [
+        DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in described.items()
+    ]
 
 
 class Chain:
@@ -77,7 +84,9 @@ class Chain:
         values = {key: value for key, value in everywhere if key in model.model_fields} | self.stored(name)
         values |= {key: value for key, value in self.given.items() if key in model.model_fields}
         values.pop("use_sim_time", None)
-        values = {key: value for key, value in (values | fixed | {"replay": self.replay}).items() if value not in ("", None)}
+        values = {
+            key: value for key, value in (values | fixed | {"replay": self.replay}).items() if value not in ("", None)
+        }
         settings = validate(model, values, name)
         parameters = {
             key: ParameterValue([TextSubstitution(text=value)], value_type=str) if isinstance(value, str) else value
@@ -108,7 +117,9 @@ class Chain:
 
     def add_driver(self, name: str, source: str, colour: bool = False) -> set[Kind]:
         """Returns the branches that the source needs."""
-        camera = dict.fromkeys(CameraSettings.model_fields) | {"camera": "visible"} if colour else self.camera_settings()
+        camera = (
+            dict.fromkeys(CameraSettings.model_fields) | {"camera": "visible"} if colour else self.camera_settings()
+        )
         settings: DriverSettings = self.add("camera_driver", name, source=source, **camera)
         if not is_live(source):
             return Recording([source], Camera(settings), settings).kinds
@@ -127,7 +138,9 @@ class Chain:
         if "visible" in kinds:
             own = {key: self.stored("visible_detector").get(key) for key in COLOUR_ONLY.values() if "thermal" in kinds}
             own |= {key: self.given[name] for name, key in COLOUR_ONLY.items() if name in self.given}
-            Detector(self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own), "visible")
+            Detector(
+                self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own), "visible"
+            )
         Diagnoser(self.add("diagnosis_rules"))
         settings: AlertSettings = self.add("alert_publisher")
         if self.flag("rviz"):
@@ -156,4 +169,8 @@ class Chain:
         # Raising is the only way to give `ros2 launch` a failing status.
         if event.returncode or "camera_driver" not in event.process_name:
             raise UsageError(f"{event.process_name} stopped with status {event.returncode}")
-        return [] if self.flag("rviz") else [EmitEvent(event=Shutdown(reason="the replay has ended"))]
+        return (
+            []
+            if self.flag("rviz") or self.flag("keep_running")
+            else [EmitEvent(event=Shutdown(reason="the replay has ended"))]
+        )

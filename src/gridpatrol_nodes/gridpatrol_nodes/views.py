@@ -1,7 +1,9 @@
 """What RViz shows: an annotated image and markers, drawn only while someone subscribes."""
 
+from collections.abc import Callable
+
 from geometry_msgs.msg import Point, TransformStamped
-from rclpy.node import Node
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA, Header
 from tf2_msgs.msg import TFMessage
@@ -11,6 +13,7 @@ from gridpatrol.inspection import Inspection
 from gridpatrol.records.overlay import GRADE_COLOURS, annotate, caption
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.stage import Stage
 
 FIXED_FRAME = "gridpatrol_view"
 UNNAMED_FRAME = "camera"
@@ -21,22 +24,34 @@ LEVEL = (0.5, -0.5, 0.5, 0.5)
 class Views:
     """`alone` says that no robot publishes the cameras' frames, as in replay."""
 
-    def __init__(self, node: Node, alone: bool) -> None:
+    def __init__(self, node: Stage, alone: bool) -> None:
         kinds = "thermal", "visible"
         self._images = {kind: node.create_publisher(Image, f"{kind}/annotated", qos.OUTPUT) for kind in kinds}
         self._markers = {kind: node.create_publisher(MarkerArray, f"{kind}/markers", qos.OUTPUT) for kind in kinds}
         self._tf = node.create_publisher(TFMessage, "/tf_static", qos.LATCHED)
         self._alone = alone
         self._transforms: dict[str, TransformStamped] = {}
+        self._latest: dict[Publisher, Callable[[], Image | MarkerArray]] = {}
+        self._listeners: dict[Publisher, int] = {}
+        node.create_timer(1.0, self._serve_newcomers, clock=node.steady)
 
     def show(self, inspection: Inspection, header: Header) -> None:
         kind = inspection.frame.kind
         placed = header if header.frame_id else Header(stamp=header.stamp, frame_id=UNNAMED_FRAME)
         self._anchor(placed)
-        if self._images[kind].get_subscription_count():
-            self._images[kind].publish(image_message(annotate(inspection), header))
-        if self._markers[kind].get_subscription_count():
-            self._markers[kind].publish(markers(inspection, placed))
+        self._latest[self._images[kind]] = lambda: image_message(annotate(inspection), header)
+        self._latest[self._markers[kind]] = lambda: markers(inspection, placed)
+        for publisher in (self._images[kind], self._markers[kind]):
+            self._listeners[publisher] = 0
+        self._serve_newcomers()
+
+    def _serve_newcomers(self) -> None:
+        """RViz often starts after a short replay has ended, and is then sent the last frame."""
+        for publisher, draw in self._latest.items():
+            listeners = publisher.get_subscription_count()
+            if listeners > self._listeners[publisher]:
+                publisher.publish(draw())
+            self._listeners[publisher] = listeners
 
     def _anchor(self, header: Header) -> None:
         """Hang RViz's fixed frame on the first camera. It is a leaf, so it cannot clash with a robot's own tree."""

@@ -53,7 +53,9 @@ def render_bay(air: float = 20, fault: float | None = 118, phase: int = 1, seed:
             hot = fault is not None and (number, side) == (phase, 1)
             _connector(canvas, x + side * 36, 84, side, air + 4, fault if hot and fault else air + 5)
             parts.append(Detection("connector", 1, (x + side * 36 - 11, 74, x + side * 36 + 11, 94)))
-    seen = cv2.resize(cv2.GaussianBlur(canvas.celsius, (0, 0), 0.55 * FINE), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+    seen = cv2.resize(
+        cv2.GaussianBlur(canvas.celsius, (0, 0), 0.55 * FINE), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA
+    )
     return Bay(seen + np.random.default_rng(seed).normal(0, 0.06, seen.shape).astype(np.float32), parts)
 
 

@@ -75,7 +75,7 @@ class Job:
             network=recipe.network.model_dump(mode="json"),
         )
         samples = train.samples + [sample for folder in self.also for sample in train.pictured_in(folder).samples]
-        samples += self._unlabelled(samples)
+        samples += self._unlabelled(samples + val.samples)
         teachers = [self._teacher(name, card) for name in self.teachers]
         trainer = Trainer(recipe, card, self._network(recipe, card), samples, self.output, machine, teachers)
         if trainer.step:

@@ -18,7 +18,9 @@ from gridpatrol.records.folder import OutputFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="an image, a table, a video, a bag, or a folder of them")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="an image, a table, a video, a bag, or a folder of them"
+    )
     parser.add_argument("--output", type=Path, metavar="DIR", help="write results.jsonl and annotated pictures here")
     parser.add_argument("--json", action="store_true", help="print one JSON object a frame")
     parser.add_argument("--coco", type=Path, metavar="FILE", help="write the detections as COCO labels, to a new file")

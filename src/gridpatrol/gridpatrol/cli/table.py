@@ -53,7 +53,9 @@ class FindingsTable:
             console.width = 200
         if self._rows:
             folder = os.path.commonprefix([row[0] for row in self._rows]).rpartition("/")[0]
-            headers = (Column(name, overflow="fold") for name in ("frame", "grade", "part", "T1 °C", "repair in", "why"))
+            headers = (
+                Column(name, overflow="fold") for name in ("frame", "grade", "part", "T1 °C", "repair in", "why")
+            )
             table = Table(*headers, box=None, title=folder, title_justify="left", pad_edge=False)
             for source, grade, *rest in self._rows:
                 table.add_row(source.removeprefix(f"{folder}/"), grade, *rest, style=STYLES.get(grade.split()[0]))

@@ -33,7 +33,9 @@ class Detection:
 class DetectorSettings(Strict):
     model: str | None = Field(None, description="a shipped model's name or an exported file; by default thermal or oil")
     min_score: float | None = Field(None, ge=0, le=1, description="lowest score to report; by default the model's own")
-    tiles: int = Field(1, ge=1, le=8, description="also search N x N overlapping tiles, for small defects in large photos")
+    tiles: int = Field(
+        1, ge=1, le=8, description="also search N x N overlapping tiles, for small defects in large photos"
+    )
     threads: int | None = Field(None, ge=1, description="processor threads; by default one a core, up to four")
     device: Literal["cpu", "cuda"] = Field("cpu", description="where the network runs: cpu or cuda")
 

@@ -99,7 +99,12 @@ class Parts:
             if part.label != MOST_SPECIFIC:
                 x, y = near[0] + across * width, near[1] + down * height
                 reach = SAME_PLACE * max(math.sqrt(width * height), 4 * self.margin)
-                near = max(x - reach, near[0]), max(y - reach, near[1]), min(x + reach, near[2]), min(y + reach, near[3])
+                near = (
+                    max(x - reach, near[0]),
+                    max(y - reach, near[1]),
+                    min(x + reach, near[2]),
+                    min(y + reach, near[3]),
+                )
             patch = self.values[window(near)]
             if np.isfinite(patch).any():
                 readings.append(round(float(np.nanmax(patch)), 2))

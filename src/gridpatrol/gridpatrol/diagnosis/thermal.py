@@ -40,7 +40,14 @@ def ungraded(spots: list[HotSpot], detections: list[Detection], frame: Frame, ru
 
 def _unknown(label: str, box: Box, peak: Point | None, reason: str, rules: RuleSet) -> Finding:
     return Finding(
-        kind="thermal", label=label, grade="unknown", box=box, peak=peak, rule=rules.name, reason=reason, advice=CHECK_ADVICE
+        kind="thermal",
+        label=label,
+        grade="unknown",
+        box=box,
+        peak=peak,
+        rule=rules.name,
+        reason=reason,
+        advice=CHECK_ADVICE,
     )
 
 
@@ -89,7 +96,11 @@ class Examination:
         read: set[Detection] = set()
         loose_limit = min(self.rules.part(UNIDENTIFIED).ts, relief.ceiling)
         for cell, centre, part in zip(cells, centres, self.parts.owners(centres), strict=True):
-            if part in read or part in self._judged or (part is None and relief.cells[cell[::-1]] < loose_limit - 0.005):
+            if (
+                part in read
+                or part in self._judged
+                or (part is None and relief.cells[cell[::-1]] < loose_limit - 0.005)
+            ):
                 continue
             peak = relief.pixel(cell)
             strict = part is not None and relief.reading(peak) >= self.rules.part(part.label).ts

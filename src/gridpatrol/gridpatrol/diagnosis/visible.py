@@ -72,7 +72,9 @@ def count_once(detections: list[Detection], same: float) -> list[Detection]:
     return sorted(joined, key=lambda detection: -detection.score)
 
 
-def examine_photo(detections: list[Detection], rules: DefectRules, doubts: list[str]) -> tuple[list[Finding], int | None]:
+def examine_photo(
+    detections: list[Detection], rules: DefectRules, doubts: list[str]
+) -> tuple[list[Finding], int | None]:
     """The findings and the oil level. Any doubt makes every finding provisional."""
 
     def finding(seen: Detection, kind: str, reason: str, response: Response | None) -> Finding:
@@ -91,7 +93,9 @@ def examine_photo(detections: list[Detection], rules: DefectRules, doubts: list[
 
     leaks = count_once([seen for seen in detections if seen.label in rules.oil.surfaces], rules.oil.same_stain)
     surfaces = len({leak.label for leak in leaks})
-    level = next((level for level in rules.oil.levels if surfaces >= level.surfaces and len(leaks) >= level.leaks), None)
+    level = next(
+        (level for level in rules.oil.levels if surfaces >= level.surfaces and len(leaks) >= level.leaks), None
+    )
     findings = []
     if level:
         counts = f"{len(leaks)} leak{'s' * (len(leaks) > 1)} on {surfaces} kind{'s' * (surfaces > 1)} of surface"

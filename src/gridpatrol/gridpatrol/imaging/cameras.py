@@ -116,7 +116,9 @@ class Camera:
             return _unmeasured(source, picture, reason)
         levels = self._palette.levels(picture)
         if np.isnan(sample(levels)).mean() > 0.25:
-            return _unmeasured(source, picture, f"the picture's colours are not of the palette '{self.settings.palette}'")
+            return _unmeasured(
+                source, picture, f"the picture's colours are not of the palette '{self.settings.palette}'"
+            )
         return measured(source, levels * np.float32(high - low) + np.float32(low), high - 0.02 * (high - low))
 
 

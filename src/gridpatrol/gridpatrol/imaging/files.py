@@ -1,6 +1,7 @@
 """Image files and tables."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -80,7 +81,7 @@ def _decode_tiff(data: bytes) -> tuple[list[Pixels], Unit | None]:
             _check_size(sum(page.size for page in tiff.pages), 1)
             description, count = tiff.pages.first.description, len(tiff.pages)
         _, pages = cv2.imdecodemulti(np.frombuffer(data, np.uint8), AS_STORED)
-    except (ValueError, LookupError, TypeError, cv2.error) as error:
+    except (ValueError, LookupError, TypeError, struct.error, cv2.error) as error:
         raise UnreadableError("the TIFF is cut off or damaged") from error
     if len(pages) != count:
         raise UnreadableError("the TIFF is cut off or damaged")

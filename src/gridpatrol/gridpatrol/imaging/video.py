@@ -15,7 +15,7 @@ STREAM_TIMEOUT_MS = 5000
 
 
 def is_live(source: str) -> bool:
-    return source.startswith("/dev/") and not source.startswith("/dev/shm/") or "://" in source
+    return (source.startswith("/dev/") and not source.startswith("/dev/shm/")) or "://" in source
 
 
 def public_name(source: str) -> str:

@@ -11,6 +11,7 @@ WORKING_SIDE = 192
 PEAK_SPACING = 7
 PLATEAU_PIXELS = 9
 MIN_TARGET_PIXELS = 9
+NOISE = 2.0
 
 
 def square(side: int) -> Pixels:
@@ -70,5 +71,5 @@ class Relief:
     def is_tiny(self, pixel: Point) -> bool:
         """Whether the target covers less than 3 x 3 pixels at half its height, and so reads too low."""
         near = self.around(pixel, 3)
-        half = (self.values[pixel[1], pixel[0]] + np.sort(near, axis=None)[near.size // 2]) / 2
-        return bool(np.count_nonzero(near >= half) < MIN_TARGET_PIXELS)
+        top, foot = self.values[pixel[1], pixel[0]], np.sort(near, axis=None)[near.size // 4]
+        return bool(top - foot > NOISE and np.count_nonzero(near >= (top + foot) / 2) < MIN_TARGET_PIXELS)

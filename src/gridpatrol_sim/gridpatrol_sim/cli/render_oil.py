@@ -20,7 +20,9 @@ _photos = functools.cache(Photos)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("photos", help="the oil-free photos to build on: train, val, or a file like config/oil/train.yaml")
+    parser.add_argument(
+        "photos", help="the oil-free photos to build on: train, val, or a file like config/oil/train.yaml"
+    )
     parser.add_argument("--data", type=Path, required=True, help="the folder that those photos' paths start from")
     parser.add_argument("--output", type=Path, required=True, help="a new folder")
     parser.add_argument("--count", type=int, default=1000, help="scenes to render (default: 1000)")

@@ -6,9 +6,24 @@ import numpy as np
 from gridpatrol.imaging.frame import Pixels
 from gridpatrol_sim.oil.layer import Layer, Rng, blur, tinted
 
-PAINTS = ((0.66, 0.66, 0.63), (0.8, 0.8, 0.8), (0.6, 0.62, 0.54), (0.66, 0.72, 0.75), (0.5, 0.5, 0.5), (0.7, 0.62, 0.52))
+PAINTS = (
+    (0.66, 0.66, 0.63),
+    (0.8, 0.8, 0.8),
+    (0.6, 0.62, 0.54),
+    (0.66, 0.72, 0.75),
+    (0.5, 0.5, 0.5),
+    (0.7, 0.62, 0.52),
+)
 GLAZES = ((0.16, 0.2, 0.36), (0.2, 0.27, 0.42), (0.75, 0.76, 0.75), (0.6, 0.6, 0.57), (0.45, 0.55, 0.6))
-BRIGHT = ((0.1, 0.15, 0.7), (0.1, 0.8, 0.9), (0.25, 0.45, 0.1), (0.6, 0.4, 0.1), (0.9, 0.9, 0.9), (0.08, 0.08, 0.08), (0.1, 0.2, 0.35))
+BRIGHT = (
+    (0.1, 0.15, 0.7),
+    (0.1, 0.8, 0.9),
+    (0.25, 0.45, 0.1),
+    (0.6, 0.4, 0.1),
+    (0.9, 0.9, 0.9),
+    (0.08, 0.08, 0.08),
+    (0.1, 0.2, 0.35),
+)
 
 
 def pick(rng: Rng, colours: tuple[tuple[float, ...], ...]) -> Pixels:
@@ -40,7 +55,9 @@ class Workshop:
         if form in ("plate", "disc"):
             light = light * self.rng.uniform(0.82, 1.08) + self.rng.normal(0, 0.05) * u - 0.04 * v
         glint = self._gloss * np.exp(-((nx - 0.6 * self._sun * nx.any()) ** 2 + (ny + 0.4 * ny.any()) ** 2) * 30)
-        shaded = (self.paint if colour is None else colour) * light[..., None] + glint[..., None] * (nx.any() or ny.any())
+        shaded = (self.paint if colour is None else colour) * light[..., None] + glint[..., None] * (
+            nx.any() or ny.any()
+        )
         region = np.s_[top:foot, left:right]
         below = Layer(self.layer.colour[region], self.layer.alpha[region])
         below.colour *= (1 - 0.45 * blur(np.roll(alpha, 2, axis=0), 2))[..., None]

@@ -10,7 +10,14 @@ from gridpatrol_sim.oil.layer import Layer, Rng, Shape, blur, clouds, noise, sof
 
 BED_SIDE = 900
 STONE_RADIUS = 26
-STONE_COLOURS = ((0.56, 0.6, 0.66), (0.52, 0.55, 0.66), (0.6, 0.6, 0.6), (0.5, 0.62, 0.7), (0.72, 0.75, 0.78), (0.5, 0.48, 0.46))
+STONE_COLOURS = (
+    (0.56, 0.6, 0.66),
+    (0.52, 0.55, 0.66),
+    (0.6, 0.6, 0.6),
+    (0.5, 0.62, 0.7),
+    (0.72, 0.75, 0.78),
+    (0.5, 0.48, 0.46),
+)
 
 Bed = tuple[Pixels, Pixels]
 """A picture of gravel from above, and the number of the stone at each pixel."""
@@ -28,7 +35,11 @@ def rendered_bed(seed: int) -> Bed:
         side = int(2.6 * radius)
         angles = (np.arange(corners) + rng.uniform(-0.35, 0.35, corners)) * 2 * np.pi / corners
         outline = np.column_stack([np.cos(angles), np.sin(angles) * rng.uniform(0.55, 0.95)])
-        outline = outline * rng.uniform(0.85, 1.1, (corners, 1)) @ cv2.getRotationMatrix2D((0, 0), rng.normal(0, 40), 1)[:, :2]
+        outline = (
+            outline
+            * rng.uniform(0.85, 1.1, (corners, 1))
+            @ cv2.getRotationMatrix2D((0, 0), rng.normal(0, 40), 1)[:, :2]
+        )
         mask = cv2.fillPoly(np.zeros((side, side), np.uint8), [(outline * radius + side / 2).astype(np.int32)], (255,))
         inside = blur(mask, rounding * radius) > 127
         depth = cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, 5)
@@ -69,14 +80,18 @@ def gravel(rng: Rng, shape: Shape, bed: Bed) -> tuple[Layer, Pixels]:
     matrix = cv2.getPerspectiveTransform(corners, (seen + rng.uniform(0, 2000, 2)).astype(np.float32))
     source = blur(bed[0], 1) if near > 2 * width else bed[0]
     colour, stones = (
-        cv2.warpPerspective(image, matrix, (width, height), flags=mode | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP)
+        cv2.warpPerspective(
+            image, matrix, (width, height), flags=mode | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP
+        )
         for image, mode in ((source, cv2.INTER_LINEAR), (bed[1], cv2.INTER_NEAREST))
     )
     grey = colour.mean(axis=2, keepdims=True)
     colour = (grey + (colour - grey) * np.float32(rng.uniform(0.4, 1.6))) * tinted(rng, (1, 1, 1))
     colour *= (1 + np.float32(rng.uniform(0, 0.09)) * noise(rng, shape, 120))[..., None]
     # The bed repeats, but its copies are other stones.
-    numbers = stones.astype(np.int64) * 12 + np.arange(width) * 4 // width * 3 + np.arange(height)[:, None] * 3 // height
+    numbers = (
+        stones.astype(np.int64) * 12 + np.arange(width) * 4 // width * 3 + np.arange(height)[:, None] * 3 // height
+    )
     return Layer.opaque(colour * np.float32(rng.uniform(0.42, 0.62) / colour.mean())), numbers
 
 

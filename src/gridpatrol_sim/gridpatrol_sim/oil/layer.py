@@ -19,7 +19,9 @@ def noise(rng: Rng, shape: Shape, grain: float, stretch: float = 1) -> Pixels:
 
 def clouds(rng: Rng, shape: Shape, grain: float, roughness: float = 0.5) -> Pixels:
     """Noise with detail at every scale below `grain`."""
-    field: Pixels = sum((noise(rng, shape, max(grain / 3**n, 1.2)) * roughness**n for n in (1, 2, 3)), noise(rng, shape, grain))
+    field: Pixels = sum(
+        (noise(rng, shape, max(grain / 3**n, 1.2)) * roughness**n for n in (1, 2, 3)), noise(rng, shape, grain)
+    )
     return field
 
 

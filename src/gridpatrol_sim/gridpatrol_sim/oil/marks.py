@@ -48,7 +48,9 @@ def pool(rng: Rng, layer: Layer, name: str, place: Place) -> None:
     drips = (noise(rng, shape, max((place[2] - place[0]) / 18, 3)) > 1.7) & (field > -0.2)
     core = soft(field - rng.uniform(0.05, 0.4), rng.uniform(0.05, 0.4))
     fringe = rng.uniform(0.6, 1)
-    wet = np.maximum(soft(field, rng.uniform(0.02, 0.2)), blur(drips.astype(np.float32), 1)) * (fringe + (1 - fringe) * core)
+    wet = np.maximum(soft(field, rng.uniform(0.02, 0.2)), blur(drips.astype(np.float32), 1)) * (
+        fringe + (1 - fringe) * core
+    )
     sheen = soft(noise(rng, shape, 110, 0.6) - 0.6, 2) * soft(noise(rng, shape, 2), rng.choice([3, 12, 40])) * core
     soak(rng, layer, name, wet.astype(np.float32), sheen)
 
@@ -88,7 +90,9 @@ def streaks(rng: Rng, layer: Layer, name: str, place: Place) -> None:
     """On paint or porcelain: glossy runs, with a highlight along one side."""
     wet = runs(rng, layer.alpha.shape, place)
     edge = (wet - np.roll(wet, int(rng.choice([-2, 2])), axis=1)).clip(0)
-    shine = np.roll(edge, 1, axis=1) * soft(noise(rng, wet.shape, 12, 2), 1) + soft(noise(rng, wet.shape, 6, 5) - 1.5, 1)
+    shine = np.roll(edge, 1, axis=1) * soft(noise(rng, wet.shape, 12, 2), 1) + soft(
+        noise(rng, wet.shape, 6, 5) - 1.5, 1
+    )
     soak(rng, layer, name, wet, shine)
 
 

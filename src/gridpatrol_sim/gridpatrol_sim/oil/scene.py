@@ -87,7 +87,11 @@ class _Scene:
     def _add_ground(self, scene: Layer, horizon: float) -> None:
         """The ground, and sometimes a strip of the other kind behind it, as a plinth stands behind its gravel pit."""
         stony = self.rng.random() < 0.56
-        tops = [horizon] if self.rng.random() < 0.55 else [horizon, horizon + self.rng.uniform(0.1, 0.5) * (HEIGHT - horizon)]
+        tops = (
+            [horizon]
+            if self.rng.random() < 0.55
+            else [horizon, horizon + self.rng.uniform(0.1, 0.5) * (HEIGHT - horizon)]
+        )
         for top, is_gravel in zip(tops, [not stony, stony][-len(tops) :], strict=True):
             layer = self._ground(int(HEIGHT - top) + 90, is_gravel)
             rows = layer.alpha.shape[0]
@@ -111,7 +115,9 @@ class _Scene:
                 marks.rust(rng, layer, self._place(whole, (0.05, 0.3), (0.05, 0.3)))
             for _ in self._stains(0.7):
                 flood = self._place((-100, -20, WIDTH + 220, rows + 100), (0.45, 1), (0.6, 1))
-                marks.pool(rng, layer, "ground", flood if rng.random() < 0.2 else self._place(whole, (0.08, 0.7), (0.2, 1)))
+                marks.pool(
+                    rng, layer, "ground", flood if rng.random() < 0.2 else self._place(whole, (0.08, 0.7), (0.2, 1))
+                )
         if rng.random() < 0.5:
             marks.shadow(rng, layer, self._photo())
         if rng.random() < 0.4:
@@ -134,7 +140,9 @@ class _Scene:
             marks.rust(rng, layer, self._place(whole, (0.05, 0.3), (0.1, 0.5)))
         large = name in ("tank", "heat_sink")
         for _ in self._stains(0.55)[: 2 if large else 1]:
-            across, down = ((0.1, 0.45), (0.25, 0.8)) if large else ((0.4, 0.9), (0.3 if name == "column" else 0.6, 0.9))
+            across, down = (
+                ((0.1, 0.45), (0.25, 0.8)) if large else ((0.4, 0.9), (0.3 if name == "column" else 0.6, 0.9))
+            )
             marks.streaks(rng, layer, name, self._place(whole, across, down))
         if rng.random() < 0.3:
             marks.shadow(rng, layer, self._photo())

@@ -73,5 +73,7 @@ def _print_table(results: dict[str, list[dict[str, Any]]]) -> None:
         table.add_row(name, overall, " ".join(map(str, columns[0])), *by_size, str(runs[0]["gflop"]))
     Console(markup=False).print(table)
     if all(len(runs) > 1 for runs in results.values()):
-        variance = statistics.mean(statistics.variance(run["ap50"] for run in runs) / len(runs) for runs in results.values())
+        variance = statistics.mean(
+            statistics.variance(run["ap50"] for run in runs) / len(runs) for runs in results.values()
+        )
         print(f"A difference under {2 * (2 * variance) ** 0.5:.3f} (two standard errors, from the seeds) is noise.")

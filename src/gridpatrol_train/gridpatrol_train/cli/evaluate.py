@@ -11,7 +11,9 @@ from gridpatrol_train.job import evaluate
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="a shipped model's name, or an exported file")
-    parser.add_argument("data", type=Path, help="COCO, Pascal VOC or YOLO labels; of several splits, the validation one")
+    parser.add_argument(
+        "data", type=Path, help="COCO, Pascal VOC or YOLO labels; of several splits, the validation one"
+    )
     parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="score on these pictures of the same views")
     parser.add_argument("--output", type=Path, help="a folder for curves, a confusion matrix and the worst errors")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
@@ -21,5 +23,7 @@ def run(args: Namespace) -> int:
     data = read_held_out(args.data)
     if data.problems:
         raise UsageError("\n  ".join(["mend these faults in the labels first:", *data.problems]))
-    print_scores(evaluate(args.model, data.pictured_in(args.pictures) if args.pictures else data, args.output), args.json)
+    print_scores(
+        evaluate(args.model, data.pictured_in(args.pictures) if args.pictures else data, args.output), args.json
+    )
     return 0

@@ -13,7 +13,9 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_training_arguments(parser)
-    parser.add_argument("--recipe", help="a shipped recipe's name or a file (default: thermal, or fine-tune with --from)")
+    parser.add_argument(
+        "--recipe", help="a shipped recipe's name or a file (default: thermal, or fine-tune with --from)"
+    )
     parser.add_argument("--from", dest="start_from", metavar="MODEL", help="fine-tune this model, on any classes")
     parser.add_argument("--steps", type=int, help="short for --set schedule.steps=STEPS")
     parser.add_argument("--minutes", type=float, help="a time budget, which the schedule is shortened to fit")

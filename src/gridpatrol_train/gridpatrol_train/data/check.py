@@ -28,7 +28,9 @@ def check(train: LabelledSet, val: LabelledSet, kind: Kind) -> list[str]:
     for sample, thumbnail in zip(val.samples, held_out, strict=True):
         likeness = np.maximum(np.tensordot(learned, thumbnail), np.tensordot(learned, thumbnail[:, ::-1]))
         if likeness.max() > SAME_PICTURE:
-            problems.append(f"{sample.path}: the same picture is in the training set, as {samples[likeness.argmax()].path}")
+            problems.append(
+                f"{sample.path}: the same picture is in the training set, as {samples[likeness.argmax()].path}"
+            )
     return problems
 
 

@@ -69,7 +69,9 @@ def _read(path: Path) -> dict[str, LabelledSet]:
     classes = [name for name in dict.fromkeys(found.classes) if name in used] + sorted(used - set(found.classes))
     listed = _listed_splits(root)
     splits: dict[str, LabelledSet] = {}
-    for sample, origin in sorted(zip(found.samples, origins, strict=True), key=lambda pair: natural_order(pair[0].path)):
+    for sample, origin in sorted(
+        zip(found.samples, origins, strict=True), key=lambda pair: natural_order(pair[0].path)
+    ):
         split = listed.get(sample.path.stem) or _named_split(origin.relative_to(root)) or "train"
         splits.setdefault(split, LabelledSet(classes, [], found.problems)).samples.append(sample)
     return splits
@@ -125,7 +127,9 @@ def _coco(files: list[Path], root: Path, found: LabelledSet) -> list[Path]:
             for number, entry in enumerate(content["annotations"], 1):
                 with _reading(f"{file}: annotation {number}", found):
                     x, y, width, height = map(float, entry["bbox"])
-                    label = Label(names[entry["category_id"]], (x, y, x + width, y + height), bool(entry.get("iscrowd")))
+                    label = Label(
+                        names[entry["category_id"]], (x, y, x + width, y + height), bool(entry.get("iscrowd"))
+                    )
                     labels[entry["image_id"]].append(label)
             for image in content["images"]:
                 size = _size(image.get("width"), image.get("height"))
@@ -175,7 +179,9 @@ def _yolo(root: Path, found: LabelledSet) -> list[Path]:
     if listing is None:
         return []
     names = read_yaml(listing).get("names", []) if listing.suffix == ".yaml" else _text(listing).strip().splitlines()
-    names = {index: str(name).strip() for index, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+    names = {
+        index: str(name).strip() for index, name in (names.items() if isinstance(names, dict) else enumerate(names))
+    }
     found.classes += names.values()
     origins = pictures(root)
     for picture in origins:

@@ -44,7 +44,9 @@ class FusedTrunk(Trunk):
             fine, *channels = (stage.shape[1] for stage in self._stages(torch.zeros(1, 3, 64, 64)))
         self.backbone.train()
         self.deep_channels = channels[-1]
-        self.laterals = nn.ModuleList(Conv2dNormActivation(count, width, 1, activation_layer=None) for count in channels)
+        self.laterals = nn.ModuleList(
+            Conv2dNormActivation(count, width, 1, activation_layer=None) for count in channels
+        )
         self.mixers = nn.ModuleList(nn.Sequential(*(Mixer(width) for _ in range(depth))) for depth in (1, 2, 2))
         self.context = SqueezeExcitation(width, width // 4)
         self.detail = None

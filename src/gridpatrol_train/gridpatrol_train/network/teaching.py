@@ -15,7 +15,9 @@ class Teachers(nn.Module):
 
     def __init__(self, student: TwoStage, teachers: list[TwoStage]) -> None:
         super().__init__()
-        if any(not net.proposer.knows_classes or net.trunk.stride != student.trunk.stride for net in (student, *teachers)):
+        if any(
+            not net.proposer.knows_classes or net.trunk.stride != student.trunk.stride for net in (student, *teachers)
+        ):
             raise UsageError("a teacher and its student both need 'proposer: points', at the same stride")
         self._teachers = tuple(teacher.eval().requires_grad_(False) for teacher in teachers)
         own = student.trunk.head_channels + student.trunk.deep_channels

@@ -1,0 +1,57 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from gridpatrol_nodes.isolation import OUTWARD, isolated
+
+for name in OUTWARD:
+    os.environ.pop(name, None)
+os.environ.update(isolated())
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("GRIDPATROL_DATA", "/nonexistent"))
+    if not (folder / "substation").is_dir():
+        reason = "GRIDPATROL_DATA does not name the folder of real thermograms and photos"
+        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return folder.resolve()
+
+
+LOOPBACK_UP = (
+    "import fcntl, os, socket, struct, sys;"
+    "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1));"
+    "os.execvp(sys.argv[1], sys.argv[1:])"
+)
+
+
+@pytest.fixture(scope="session")
+def offline():
+    """The words that run a command in a network namespace of its own, with loopback alone."""
+    words = ["unshare", "--map-root-user", "--net", sys.executable, "-c", LOOPBACK_UP]
+    if not shutil.which("unshare") or subprocess.run([*words, "true"]).returncode:
+        pytest.skip("this user may not make a network namespace")
+    return words
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `gridpatrol` in this process, and returns its status, output and errors."""
+    from gridpatrol.cli.main import main
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
