@@ -124,6 +124,7 @@ class Environment:
         started.unlink()
 
     def install_upstream(self) -> None:
+        shutil.rmtree(self.folder / "underlay", ignore_errors=True)
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             wheel_for = ["--only-binary=:all:", "--python-version=3.12", "--platform=manylinux_2_35_x86_64"]
             lock = HERE / "upstream.lock"
@@ -210,11 +211,11 @@ def set_up(folder: Path, level: str) -> None:
     (folder.parent / "COLCON_IGNORE").touch()
     with (folder.parent / f"{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        ros = [HERE / name for name in ("ros.lock", "upstream.lock", "private_ros.py", "launch_verb.py")]
-        environment.step("python", [str(ROOT), sys.version, *(ros if environment.private else [])], environment.create)
+        environment.step("python", [str(ROOT), sys.version], environment.create)
         if environment.private:
-            environment.step("ros", [], lambda: environment.install("ros"))
-            environment.step("upstream", [], environment.install_upstream)
+            environment.step("ros", [HERE / "ros.lock"], lambda: environment.install("ros"))
+            upstream = (HERE / name for name in ("ros.lock", "upstream.lock", "private_ros.py", "launch_verb.py"))
+            environment.step("upstream", upstream, environment.install_upstream)
         levels = ["runtime", "full"] if level == "full" else ["runtime"]
         for name in levels:
             environment.step(name, [HERE / f"{name}.lock"], lambda name=name: environment.install(name))

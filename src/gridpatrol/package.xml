@@ -9,11 +9,10 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-tifffile</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <!-- flyr, onnxruntime, pydantic 2, rosbags and tifffile come from pip: see setup.py. -->
 
   <export>
     <build_type>ament_python</build_type>

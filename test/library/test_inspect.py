@@ -51,8 +51,8 @@ def test_the_table_names_findings_and_frames_that_were_not_judged(command, bays)
 
 
 def test_output_keeps_an_earlier_run(command, bays):
-    printed = [command("inspect", bays, "--camera", "centikelvin", "--ambient", air, "--json", "--output", bays / "out")[1]
-               for air in (5, 15)]  # fmt: skip
+    words = "inspect", bays, "--camera", "centikelvin", "--json", "--output", bays / "out"
+    printed = [command(*words, "--ambient", air)[1] for air in (5, 15)]
     assert [(bays / "out" / run / "results.jsonl").read_text() for run in ("earlier/1", ".")] == printed
     assert [cv2.imread(str(path)).shape for path in (bays / "out/annotated").iterdir()] == [(576, 768, 3)] * 3
     assert lines(printed[1])[0]["findings"][0]["t0"] == 15

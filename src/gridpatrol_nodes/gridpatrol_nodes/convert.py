@@ -57,7 +57,7 @@ def read_inspection(message: msg.Inspection) -> Inspection:
         [HotSpot(**_fields(spot)) for spot in message.hot_spots],
         [_read_detection(detection) for detection in message.detections],
         message.provisional_model,
-        [Finding(**_fields(finding) | {"notes": tuple(finding.notes)}) for finding in message.findings],
+        [Finding(**_fields(finding)) for finding in message.findings],
         message.oil_level or None,
     )
 
@@ -83,6 +83,8 @@ def _fields(message: Any) -> dict[str, Any]:
         value = getattr(message, name)
         if hasattr(value, "tolist"):
             values[name] = tuple(value.tolist()) or None
+        elif isinstance(value, list):
+            values[name] = tuple(value)
         else:
             values[name] = None if value == "" or value != value else value
     return values

@@ -1,6 +1,5 @@
 """What the three launch files share: their arguments, the check of all settings, and the nodes."""
 
-import os
 import uuid
 from pathlib import Path
 from typing import Any
@@ -67,7 +66,7 @@ class Chain:
         self.actions: list[Action] = []
 
     def flag(self, name: str) -> bool:
-        value = self.given.get(name, "false").lower()
+        value: str = self.given.get(name, "false").lower()
         if value not in ("true", "false"):
             raise UsageError(f"{name} must be true or false, not '{value}'")
         return value == "true"
@@ -125,7 +124,7 @@ class Chain:
             return Recording([source], Camera(settings), settings).kinds
         if self.replay:
             raise UsageError("replay needs a recording; robot.launch.py takes a camera")
-        if "://" not in source and not os.path.exists(source):
+        if "://" not in source and not Path(source).exists():
             raise UsageError(f"no such camera: {source}")
         return {Camera(settings).kind}
 

@@ -9,6 +9,7 @@ from std_msgs.msg import ColorRGBA, Header
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
+from gridpatrol.geometry import Box
 from gridpatrol.inspection import Inspection
 from gridpatrol.records.overlay import GRADE_COLOURS, annotate, caption
 from gridpatrol_nodes import qos
@@ -76,7 +77,8 @@ def markers(inspection: Inspection, header: Header) -> MarkerArray:
     def place(x: float, y: float) -> Point:
         return Point(x=x / width - 0.5, y=(y - height / 2) / width, z=1.0)
 
-    shapes = [((0.0, 0.0, width, height), GRADE_COLOURS["normal"], inspection.frame.status)] if width else []
+    whole: Box = 0, 0, width, height
+    shapes = [(whole, GRADE_COLOURS["normal"], str(inspection.frame.status))] if width else []
     shapes += [(finding.box, GRADE_COLOURS[finding.grade], caption(finding)) for finding in inspection.findings]
     for number, ((x0, y0, x1, y1), (blue, green, red), text) in enumerate(shapes):
         shared = {"header": header, "id": number, "color": ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)}

@@ -1,5 +1,6 @@
 """A rendered thermogram of a three-phase bay."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +28,7 @@ class _Canvas:
         sky = np.linspace(air - 19, air - 7, HEIGHT * FINE, dtype=np.float32)
         self.celsius = np.tile(sky[:, None], (1, WIDTH * FINE))
 
-    def line(self, points: list[tuple[float, float]], width: float, celsius: float) -> None:
+    def line(self, points: Sequence[tuple[float, float]], width: float, celsius: float) -> None:
         path = (np.array(points) * FINE).round().astype(np.int32)
         cv2.polylines(self.celsius, [path], False, (celsius,), max(round(width * FINE), 1))
 

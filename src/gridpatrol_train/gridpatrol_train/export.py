@@ -22,7 +22,7 @@ BOX_TOLERANCE, SCORE_TOLERANCE = 0.5, 0.005
 
 def export(model: TwoStage, card: Card, path: Path, example: Pixels | None = None) -> None:
     """Write the file, and keep it only if ONNX Runtime gives torch's answers on `example`, a prepared picture."""
-    model = copy.deepcopy(model).cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    model = copy.deepcopy(model).cpu().eval().to(memory_format=torch.contiguous_format)
     halved = set()
     for name, weight in model.named_parameters(remove_duplicate=False):
         if weight.ndim > 1:

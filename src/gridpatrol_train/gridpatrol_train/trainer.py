@@ -1,6 +1,7 @@
 """The training loop: seeded, resumable, within a time budget, on one process or many."""
 
 import copy
+import ctypes
 import hashlib
 import math
 import os
@@ -28,6 +29,7 @@ from gridpatrol_train.weights import CHECKPOINT, read_checkpoint
 WARM_UP = 0.04
 MAX_GRADIENT = 10.0
 LOG_STEPS = 10
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Machine:
         processes = int(os.environ.get("WORLD_SIZE", 1))
         if device == "cuda":
             torch.cuda.set_device(place)
+        else:
+            _keep_freed_memory()
         if processes > 1 and not distributed.is_initialized():
             distributed.init_process_group("nccl" if device == "cuda" else "gloo")
         if workers is None:
@@ -215,6 +219,13 @@ class Trainer:
         self.optimiser.load_state_dict(state["optimiser"])
         self.step, self.seconds, self.progress = state["position"]
         self.history = state["history"]
+
+
+def _keep_freed_memory() -> None:
+    """By default the C library hands each step's tensors back to the kernel, and a third of the time is page faults."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
 
 
 def _one_thread(_: int) -> None:

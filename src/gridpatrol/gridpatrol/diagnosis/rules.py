@@ -91,7 +91,10 @@ class RuleSet(Strict):
     def _complete(self) -> "RuleSet":
         if UNIDENTIFIED not in self.parts:
             raise ValueError(f"parts needs an entry '{UNIDENTIFIED}', for heat on no known part")
-        tables = [self.deadlines, *(self.advice.get(heating, {}) for heating in get_args(Heating))]
+        tables: list[dict[Fault, Any]] = [
+            self.deadlines,
+            *(self.advice.get(heating, {}) for heating in get_args(Heating)),
+        ]
         if any(len(table) < len(get_args(Fault)) for table in tables):
             raise ValueError("deadlines, and the advice for each kind of heating, need all three grades")
         return self

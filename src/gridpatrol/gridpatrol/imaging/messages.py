@@ -21,7 +21,7 @@ BAYER = {
     "gbrg": cv2.COLOR_BayerGR2BGR,
     "grbg": cv2.COLOR_BayerGB2BGR,
 }
-COLOUR = {
+COLOUR: dict[str, tuple[int, int | None]] = {
     "mono": (1, None),
     "bgr": (3, None),
     "rgb": (3, cv2.COLOR_RGB2BGR),

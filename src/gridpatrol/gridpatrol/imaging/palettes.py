@@ -47,8 +47,8 @@ class Palette:
 
     def levels(self, picture: Pixels, strict: bool = True) -> Pixels:
         """Each pixel's place from 0 to 1. With `strict`, a colour far from the palette, as of a logo, is NaN."""
-        cells = (picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)) >> CELL_BITS
-        blue, green, red = (channel.astype(np.int32) for channel in cv2.split(cells))
+        colours: Pixels = picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+        blue, green, red = (channel.astype(np.int32) for channel in cv2.split(colours >> CELL_BITS))
         bits = 8 - CELL_BITS
         levels: Pixels = self._table[strict].take((blue << bits | green) << bits | red)
         return levels

@@ -37,7 +37,8 @@ def run(args: Namespace) -> int:
     with ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("spawn"), _one_thread) as pool:
         rendered = pool.map(functools.partial(_render, args), range(args.count), chunksize=8)
         pictures = list(tqdm(rendered, total=args.count, unit="scene", disable=None))
-    document = coco_document(pictures, SURFACES) | {"info": {"description": "Oil stains rendered by gridpatrol"}}
+    document = coco_document(pictures, SURFACES)
+    document["info"] = {"description": "Oil stains rendered by gridpatrol"}
     for label in document["annotations"]:
         label["iscrowd"] = int(label.pop("score") == 0)
     (args.output / "labels.json").write_text(json.dumps(document))

@@ -37,7 +37,8 @@ def blur(field: Pixels, reach: float) -> Pixels:
 
 
 def tinted(rng: Rng, bgr: tuple[float, ...], spread: float = 0.03) -> Pixels:
-    return (np.array(bgr) * rng.uniform(0.85, 1.15) + rng.normal(0, spread, 3)).clip(0.02, 1).astype(np.float32)
+    colour: Pixels = np.array(bgr) * rng.uniform(0.85, 1.15) + rng.normal(0, spread, 3)
+    return np.clip(colour, 0.02, 1).astype(np.float32)
 
 
 @dataclass

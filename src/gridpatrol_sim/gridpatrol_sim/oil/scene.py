@@ -25,7 +25,7 @@ EQUIPMENT = {
 
 
 def render_scene(photos: Photos, seed: int, number: int) -> tuple[Pixels, list[Detection]]:
-    """A BGR photo and its stains, with score 0 where only a sliver shows. The same seed and number give the same scene."""
+    """A BGR photo and its stains, with score 0 where only a sliver shows. It depends on the seed and number alone."""
     return _Scene(photos, seed, number).render()
 
 
@@ -59,7 +59,8 @@ class _Scene:
     def _photo(self, others: float = 0) -> Pixels:
         paths = self.photos.others if self.rng.random() < others else self.photos.backgrounds
         photo = load(paths[self.rng.integers(len(paths))], SIZE)
-        return photo[:, :: self.rng.choice([-1, 1])] * np.float32(self.rng.uniform(0.9, 1.4))
+        photo *= np.float32(self.rng.uniform(0.9, 1.4))
+        return photo[:, :: int(self.rng.choice([-1, 1]))]
 
     def _place(self, within: Place, across: tuple[float, float], down: tuple[float, float]) -> Place:
         """A random box inside another, with sides in these ranges of shares."""

@@ -1,0 +1,167 @@
+"""Time a frame through the library, the command and the nodes. Run it on a quiet machine.
+
+The inputs are real `val` frames, resized. `--peer PYTHON` also times YOLO26n with that interpreter, which must have
+Ultralytics (AGPL) in an environment of its own. Its weights are untrained, which does not change its time.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from gridpatrol.detection.detector import Detector, DetectorSettings
+from gridpatrol.imaging.cameras import Camera
+from gridpatrol.imaging.files import read_file
+from gridpatrol.imaging.frame import Frame
+from gridpatrol.inspection import Diagnoser, inspect, segmented
+from gridpatrol_nodes.isolation import OUTWARD, isolated
+
+CASES = [
+    *(("centikelvin", size) for size in ((160, 120), (384, 288), (640, 512), (1280, 1024))),
+    *(("visible", size) for size in ((640, 480), (1920, 1080), (3840, 2160))),
+]
+PEER = """
+import sys, time, glob, statistics
+from ultralytics import YOLO
+model, times = YOLO("yolo26n.yaml"), []
+for path in sorted(glob.glob(sys.argv[1] + "/*"))[:40]:
+    started = time.perf_counter()
+    model.predict(path, imgsz=int(sys.argv[2]), verbose=False)
+    times.append(time.perf_counter() - started)
+print(statistics.median(times[5:]) * 1000)
+"""
+REPEATS = 4
+
+
+def median_ms(action: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    times = []
+    for item in inputs:
+        started = time.perf_counter()
+        action(item)
+        times.append(time.perf_counter() - started)
+    return float(np.median(times) * 1000)
+
+
+def write_inputs(folder: Path, preset: str, size: tuple[int, int]) -> list[Path]:
+    originals = Path(os.environ["GRIDPATROL_DATA"], "substation/val", "visible" if preset == "visible" else "thermal")
+    folder.mkdir()
+    for path in sorted(originals.iterdir()):
+        cv2.imwrite(str(folder / path.name), cv2.resize(cv2.imread(str(path), cv2.IMREAD_UNCHANGED), size))
+    return sorted(folder.iterdir())
+
+
+def library(paths: list[Path], preset: str) -> dict[str, float]:
+    camera, diagnoser = Camera(preset), Diagnoser()
+    detector = Detector(DetectorSettings(), camera.kind)
+
+    def read(path: Path) -> Frame:
+        return next(read_file(path, camera))
+
+    frames = [read(path) for path in paths[::2]]
+    pairs = [(frame, detector(frame)) for frame in frames]
+    return {
+        "read": median_ms(read, paths),
+        "detect": median_ms(detector, frames),
+        "segment and grade": median_ms(lambda p: diagnoser(replace(segmented(p[0]), detections=p[1])), pairs * 3),
+        "library, all": median_ms(lambda path: inspect(read(path), detector, diagnoser).line(), paths),
+    }
+
+
+def command(folder: Path, preset: str) -> dict[str, float]:
+    def run(*paths: Path) -> float:
+        words = ["gridpatrol", "inspect", *map(str, paths), "--camera", preset, "--json"]
+        return median_ms(
+            lambda _: subprocess.run(words, check=True, stdout=subprocess.DEVNULL), range(1 if paths[1:] else 3)
+        )
+
+    files = sorted(folder.iterdir())
+    cold = run(files[0])
+    return {"inspect": (run(*[folder] * REPEATS) - cold) / (REPEATS * len(files) - 1), "inspect, cold start": cold}
+
+
+def nodes(folder: Path, preset: str) -> dict[str, float]:
+    """Replay writes a picture for each frame as it ends, so their times give the pace without the start-up."""
+    output = folder.with_name(folder.name + "-out")
+    arguments = f"source:={folder}", f"camera:={preset}", f"output:={output}"
+    subprocess.run(
+        ["ros2", "launch", "gridpatrol_bringup", "replay.launch.py", *arguments], check=True, capture_output=True
+    )
+    times = sorted(path.stat().st_mtime for path in (output / "annotated").iterdir())
+    return {"replay": (times[-1] - times[5]) / (len(times) - 6) * 1000}
+
+
+def live(folder: Path, rate: float = 15, count: int = 300) -> str:
+    """Camera to finding, with this process as the camera."""
+    import rclpy
+    from sensor_msgs.msg import Image
+    from std_msgs.msg import Header
+
+    from gridpatrol_msgs.msg import Inspection
+    from gridpatrol_nodes.convert import image_message
+
+    frames = [cv2.imread(str(path), cv2.IMREAD_UNCHANGED) for path in sorted(folder.iterdir())]
+    words = "ros2", "launch", "gridpatrol_bringup", "robot.launch.py", "camera:=centikelvin", f"output:={folder}-live"
+    delays: list[float] = []
+    rclpy.init()
+    node = rclpy.create_node("camera")
+    camera = node.create_publisher(Image, "thermal/image_raw", 1)
+
+    def arrived(message: Inspection) -> None:
+        delays.append(time.time() - message.header.stamp.sec - message.header.stamp.nanosec / 1e9)
+
+    def send(number: int) -> None:
+        until = time.monotonic() + 1 / rate
+        camera.publish(image_message(frames[number % len(frames)], Header(stamp=node.get_clock().now().to_msg())))
+        while time.monotonic() < until:
+            rclpy.spin_once(node, timeout_sec=max(until - time.monotonic(), 0))
+
+    node.create_subscription(Inspection, "diagnosed", arrived, 30)
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as launch:
+        while len(delays) < 30 and launch.poll() is None:
+            send(0)
+        delays.clear()
+        for number in range(count):
+            send(number)
+        launch.send_signal(2)
+    rclpy.shutdown()
+    median, worst = np.quantile(delays, (0.5, 0.99)) * 1000
+    return (
+        f"live at {rate:g} Hz: {len(delays)} of {count} frames; median {median:.0f} ms, 99th percentile {worst:.0f} ms"
+    )
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", metavar="PYTHON")
+    args = parser.parse_args()
+    for name in OUTWARD:
+        os.environ.pop(name, None)
+    os.environ.update(isolated())
+    with tempfile.TemporaryDirectory() as scratch:
+        for preset, size in CASES:
+            folder = Path(scratch, f"{preset}{size[0]}")
+            times = (
+                library(write_inputs(folder, preset, size), preset) | command(folder, preset) | nodes(folder, preset)
+            )
+            if args.peer and size in ((384, 288), (640, 480)):
+                offline = {"PATH": os.defpath, "HOME": scratch, "YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0"}
+                printed = subprocess.check_output(
+                    [args.peer, "-c", PEER, folder, str(size[0])], env=offline, cwd=scratch
+                )
+                times["YOLO26n predict()"] = float(printed.split()[-1])
+            print(
+                f"{preset} {size[0]} x {size[1]}, ms:", "; ".join(f"{k} {v:.1f}" for k, v in times.items()), flush=True
+            )
+        print(live(Path(scratch, "centikelvin384"), 30))
+
+
+if __name__ == "__main__":
+    main()
