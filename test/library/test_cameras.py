@@ -43,6 +43,7 @@ def test_floats(preset, values):
         ("centikelvin", (KELVIN * 10).astype(np.uint16), "'spot'"),
         ("spot", counts(SCENE), "'centikelvin'"),
         ("centikelvin", (KELVIN / 0.04).astype(np.uint16), "'flir_ax5'"),
+        ("centikelvin", counts(SCENE).byteswap(), "swapped"),
         ("celsius", KELVIN, "kelvin"),
         ("agc", counts(SCENE), "no temperatures"),
         ("centikelvin", PHOTO, "8-bit"),

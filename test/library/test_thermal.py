@@ -79,6 +79,12 @@ def test_a_part_that_is_evenly_above_ts_needs_no_hot_spot():
     assert {(finding.grade, finding.provisional) for finding in findings} == {("serious", False)}
 
 
+def test_a_part_on_the_slope_of_something_hotter_is_still_read():
+    slope = np.tile(np.linspace(50, 75, 160, dtype=np.float32), (120, 1))
+    findings = examine(slope, [Detection("capacitor", 1, (40, 30, 100, 90))], air=50).findings
+    assert [finding.grade for finding in findings if finding.label == "capacitor"] == ["serious"]
+
+
 @pytest.mark.parametrize(("rows", "excess", "grade"), [((112, 226), 2.5, "general"), ((112, 226), 4, "serious"),
                                                        ((140, 175), 5, "serious")])  # fmt: skip
 def test_a_warm_body_is_voltage_heating(rows, excess, grade):

@@ -125,6 +125,13 @@ def test_the_papers_stems(stem, kernels, first_stride, pools, conv4, gflop):
     assert counter.get_total_flops() / 1e9 == pytest.approx(gflop, rel=0.01)
 
 
+def test_freezing_the_stem_leaves_the_deeper_layers_learning():
+    trunk = TwoStage(load_recipe("thermal").network, 2).trunk
+    trunk.freeze_stem()
+    learning = [{weight.requires_grad for weight in stage.parameters()} for stage in trunk.backbone.blocks[:4]]
+    assert learning == [{False}, {False}, {False, True}, {True}]
+
+
 def test_a_resnet101_begun_from_a_resnet50_computes_the_same():
     shallow, deep = (
         ResNetTrunk(load_recipe("rfcn101", [f"network.backbone=resnet{n}"]).network).eval() for n in (50, 101)

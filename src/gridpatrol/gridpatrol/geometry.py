@@ -29,6 +29,10 @@ def union(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
+def centre(box: Box) -> Point:
+    return int((box[0] + box[2]) / 2), int((box[1] + box[3]) / 2)
+
+
 def contains(box: Box, point: Point, margin: float = 0) -> bool:
     return box[0] - margin <= point[0] + 0.5 <= box[2] + margin and box[1] - margin <= point[1] + 0.5 <= box[3] + margin
 

@@ -1,6 +1,9 @@
 """One frame with the results so far, and the stages that add to it. The command and the nodes both call these."""
 
 import json
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +16,7 @@ from gridpatrol.diagnosis.grading import Conditions
 from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.diagnosis.thermal import Examination, ungraded
 from gridpatrol.diagnosis.visible import RENDERED_NOTE, examine_photo, load_defect_rules
-from gridpatrol.imaging.frame import Frame
+from gridpatrol.imaging.frame import Frame, Kind
 from gridpatrol.segmentation.segmenter import segment
 from gridpatrol.segmentation.spot import HotSpot
 
@@ -101,3 +104,17 @@ class Diagnoser:
 def inspect(frame: Frame, detector: Detector, diagnoser: Diagnoser) -> Inspection:
     """The whole chain."""
     return diagnoser(detected(segmented(frame), detector))
+
+
+def inspect_all(
+    frames: Iterable[Frame], detectors: Mapping[Kind, Detector], diagnoser: Diagnoser, workers: int
+) -> Iterator[Inspection]:
+    """Many frames, in order. A frame on each core is faster than all cores on each frame."""
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[Inspection]] = deque()
+        for frame in frames:
+            pending.append(pool.submit(inspect, frame, detectors[frame.kind], diagnoser))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()

@@ -8,7 +8,7 @@ from std_msgs.msg import Header, UInt64
 
 from gridpatrol.diagnosis.finding import Finding
 from gridpatrol.errors import UsageError
-from gridpatrol.records.folder import OutputFolder
+from gridpatrol.records.folder import LiveFolder, RunFolder
 from gridpatrol.records.overlay import caption
 from gridpatrol.records.repeats import Repeats
 from gridpatrol_msgs import msg
@@ -23,7 +23,7 @@ class AlertPublisher(Stage):
         super().__init__("alert_publisher")
         settings = self.read_settings(AlertSettings)
         self._replay = settings.replay
-        self._folder = OutputFolder(settings.output)
+        self._folder = RunFolder(settings.output) if settings.replay else LiveFolder(settings.output)
         self._repeats = {"thermal": Repeats(), "visible": Repeats()}
         self._unjudged: dict[str, str | None] = {}
         self._write_fault: str | None = None
@@ -43,7 +43,7 @@ class AlertPublisher(Stage):
         if not self._replay:
             findings = self._repeats[frame.kind].fresh(findings, time.monotonic())
         try:
-            picture = self._folder.add(inspection, picture=self._replay or bool(findings))
+            picture = self._folder.add(inspection, alerted=bool(findings))
             self._write_fault = None
         except OSError as error:
             picture, self._write_fault = None, f"results are not kept in {self._folder.path}: {error.strerror}"

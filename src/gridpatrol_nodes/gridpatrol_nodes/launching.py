@@ -55,6 +55,8 @@ class Chain:
 
     def __init__(self, context: LaunchContext, replay: bool) -> None:
         self.given = {name: value for name, value in context.launch_configurations.items() if value != ""}
+        if "site" in self.given:
+            raise UsageError("this version reads no site file: leave site:= out")
         self.replay = replay
         self.namespace = self.given.get("namespace", "").strip("/")
         self._file = read_yaml(Path(self.given["params_file"]).expanduser())

@@ -1,4 +1,4 @@
-"""Each node's parameters, declared once. They feed the nodes, the launch arguments and docs/nodes.md."""
+"""Each node's parameters, declared once. They feed the nodes, the launch arguments and docs/settings.md."""
 
 from pydantic import Field
 

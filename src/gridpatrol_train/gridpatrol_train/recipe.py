@@ -61,6 +61,7 @@ class Schedule(Strict):
     backbone_rate: float = Field(0.5, ge=0, description="the backbone's rate, as a share of that")
     decay: float = Field(0.05, ge=0, description="weight decay")
     freeze_norm: bool = Field(False, description="keep the backbone's batch statistics, for small batches")
+    freeze_stem: bool = Field(False, description="leave the layers down to stride 4 as they are: a quarter faster")
     seed: int = Field(0, ge=0, description="seed of the weights and of every picture drawn")
 
 

@@ -96,6 +96,8 @@ class Trainer:
         for module in (self.objective, *(teachers or [])):
             module.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
+        if recipe.schedule.freeze_stem:
+            model.trunk.freeze_stem()
         if recipe.schedule.freeze_norm:
             model.trunk.backbone.eval()
         self.optimiser = self._optimiser()

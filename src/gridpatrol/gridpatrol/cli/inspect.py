@@ -7,14 +7,17 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import cv2
+
 from gridpatrol.cli.options import add_settings, read_settings
 from gridpatrol.detection.coco import Picture, coco_document
 from gridpatrol.detection.detector import Detector, DetectorSettings
+from gridpatrol.detection.runtime import default_threads
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.sources import Recording, TopicSettings
-from gridpatrol.inspection import Diagnoser, DiagnosisSettings, Inspection, inspect
-from gridpatrol.records.folder import OutputFolder
+from gridpatrol.inspection import Diagnoser, DiagnosisSettings, Inspection, inspect_all
+from gridpatrol.records.folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +37,10 @@ def run(args: Namespace) -> int:
     recording = Recording(args.paths, Camera(read_settings(args, CameraSettings)), read_settings(args, TopicSettings))
     diagnoser = Diagnoser(read_settings(args, DiagnosisSettings))
     settings = read_settings(args, DetectorSettings)
+    workers = 1
+    if recording.count != 1:
+        workers, settings = settings.threads or default_threads(), settings.model_copy(update={"threads": 1})
+        cv2.setNumThreads(1)
     # With two cameras in a bag, --model and --min-score are the thermal one's.
     general = settings.model_copy(update={"model": None, "min_score": None})
     kinds = sorted(recording.kinds)
@@ -43,13 +50,13 @@ def run(args: Namespace) -> int:
     pictures: list[Picture] = []
     unreadable = False
     with ExitStack() as stack:
-        folder = stack.enter_context(closing(OutputFolder(args.output))) if args.output else None
+        folder = stack.enter_context(closing(RunFolder(args.output))) if args.output else None
         table = None
         if not args.json:
             from gridpatrol.cli.table import FindingsTable
 
             table = stack.enter_context(closing(FindingsTable()))
-        inspections = (inspect(frame, detectors[frame.kind], diagnoser) for frame in recording)
+        inspections = inspect_all(recording, detectors, diagnoser, workers)
         for inspection in _with_progress(inspections, None if args.json and sys.stdout.isatty() else recording):
             frame = inspection.frame
             unreadable |= frame.status == "unreadable"

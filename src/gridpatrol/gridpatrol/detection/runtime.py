@@ -7,6 +7,10 @@ from typing import Any
 from gridpatrol.errors import UsageError
 
 
+def default_threads() -> int:
+    return min(len(os.sched_getaffinity(0)), 4)
+
+
 def open_session(path: Path, threads: int | None = None, device: str = "cpu") -> Any:
     # Read once, when the library loads. Without it ONNX Runtime reports to its maker.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -18,7 +22,7 @@ def open_session(path: Path, threads: int | None = None, device: str = "cpu") ->
         raise UsageError("the device 'cuda' needs the package onnxruntime-gpu in place of onnxruntime")
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    options.intra_op_num_threads = threads or min(len(os.sched_getaffinity(0)), 4)
+    options.intra_op_num_threads = threads or default_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
         return onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gridpatrol.detection.detector import Detection
-from gridpatrol.geometry import Box, Point, area, contains, cover, window
+from gridpatrol.geometry import Box, Point, area, centre, contains, cover, window
 from gridpatrol.imaging.frame import Pixels
 
 MOST_SPECIFIC = "connector"
@@ -84,10 +84,10 @@ class Parts:
 
     def _mount(self, part: Detection) -> tuple[str, float]:
         """The class of the unit that a part sits on, and how far down it."""
-        centre = int((part.box[0] + part.box[2]) / 2), int((part.box[1] + part.box[3]) / 2)
+        middle = centre(part.box)
         for unit in self.all:
-            if unit.label != part.label and area(unit.box) > area(part.box) and contains(unit.box, centre, self.margin):
-                return unit.label, place_in(unit.box, centre)[1]
+            if unit.label != part.label and area(unit.box) > area(part.box) and contains(unit.box, middle, self.margin):
+                return unit.label, place_in(unit.box, middle)[1]
         return "", 0
 
     def same_place(self, part: Detection, point: Point) -> list[float]:

@@ -14,7 +14,7 @@ from gridpatrol.diagnosis.finding import Finding, Heating
 from gridpatrol.diagnosis.grading import CHECK_ADVICE, SKY_MARGIN, Conditions, Reading, grade
 from gridpatrol.diagnosis.parts import BODY_SIZE_RATIO, MOST_SPECIFIC, Parts, is_head
 from gridpatrol.diagnosis.rules import UNIDENTIFIED, RuleSet
-from gridpatrol.geometry import Box, Point, contains, union, window
+from gridpatrol.geometry import Box, Point, centre, contains, union, window
 from gridpatrol.imaging.frame import Frame, quantiles, sample
 from gridpatrol.segmentation.relief import Relief, square
 from gridpatrol.segmentation.spot import HotSpot
@@ -74,6 +74,7 @@ class Examination:
         self._judged: set[Detection] = set()
         self._examine_spots(spots)
         self._examine_other_peaks()
+        self._examine_middles()
         self._examine_bodies()
         self.findings += self._gaps(frame)
         self.findings.sort(key=lambda finding: (finding.urgency, finding.t1 or 0), reverse=True)
@@ -95,7 +96,7 @@ class Examination:
         covered = [spot.box for spot in self.spots]
         read: set[Detection] = set()
         loose_limit = min(self.rules.part(UNIDENTIFIED).ts, relief.ceiling)
-        for cell, centre, part in zip(cells, centres, self.parts.owners(centres), strict=True):
+        for cell, place, part in zip(cells, centres, self.parts.owners(centres), strict=True):
             if (
                 part in read
                 or part in self._judged
@@ -104,7 +105,7 @@ class Examination:
                 continue
             peak = relief.pixel(cell)
             strict = part is not None and relief.reading(peak) >= self.rules.part(part.label).ts
-            if not strict and any(contains(box, centre, self.parts.margin) for box in covered):
+            if not strict and any(contains(box, place, self.parts.margin) for box in covered):
                 continue
             if part:
                 read.add(part)
@@ -114,6 +115,14 @@ class Examination:
                 if not any(contains(box, spot.peak) for spot in self.spots):
                     self._keep(None, self._at_peak(None, peak, box, is_spot=True))
                 covered.append(box)
+
+    def _examine_middles(self) -> None:
+        """A part can be above its limit all over and hold no peak, when something beside it is hotter still."""
+        for part in self.parts.all:
+            middle = centre(part.box)
+            too_hot = part not in self._judged and self.relief.reading(middle) >= self.rules.part(part.label).ts
+            if too_hot and self.parts.owners([middle]) == [part]:
+                self._keep(part, self._at_peak(part, middle, part.box, is_spot=False))
 
     def _at_peak(self, part: Detection | None, peak: Point, box: Box, is_spot: bool) -> Finding | None:
         t1, clipped = self.relief.reading(peak), self.relief.is_clipped(peak)

@@ -102,6 +102,8 @@ class Camera:
             return _unmeasured(source, raw, "raw counts have no unit: name the camera's preset, such as centikelvin")
         height, width = raw.shape
         raw = raw[: height - preset.telemetry.get(f"{width}x{height}", 0)]
+        if _looks_swapped(raw, preset.scale):
+            return _unmeasured(source, raw, "the counts are noise until their bytes are swapped: check is_bigendian")
         top = preset.mask or np.iinfo(raw.dtype).max
         celsius = (raw & top if preset.mask else raw).astype(np.float32)
         celsius *= np.float32(preset.scale)
@@ -139,13 +141,19 @@ def measured(source: str, celsius: Pixels, ceiling: float = math.inf) -> Frame:
     return Frame(source, "thermal", celsius, ceiling=ceiling)
 
 
+def _looks_swapped(raw: Pixels, scale: float) -> bool:
+    """Swapped bytes spread a scene over the whole scale, which can leave its median plausible."""
+    rows = raw[:: max(len(raw) // 8, 1)]
+    rough, swapped = (float(np.abs(np.diff(counts.astype(np.float32))).mean()) for counts in (rows, rows.byteswap()))
+    return rough * scale > 3 and rough > 10 * swapped
+
+
 def _likely_scale(raw: Pixels) -> str:
-    """Name the preset, and failing that the byte order, that would make an ordinary scene of these counts."""
-    for counts, advice in ((sample(raw), "try the preset"), (sample(raw).byteswap(), "the bytes look swapped, for")):
-        median = int(np.median(counts))
-        for name, preset in presets().items():
-            if preset.scale and median <= (preset.mask or median) and -20 < median * preset.scale + preset.offset < 60:
-                return f"{advice} '{name}'"
+    """Name a preset that would make an ordinary scene of these counts."""
+    median = int(np.median(sample(raw)))
+    for name, preset in presets().items():
+        if preset.scale and median <= (preset.mask or median) and -20 < median * preset.scale + preset.offset < 60:
+            return f"try the preset '{name}'"
     return "no preset fits: the camera may be sending uncalibrated counts"
 
 

@@ -17,7 +17,7 @@ from gridpatrol.segmentation.spot import HotSpot
 
 WEIGHTS = MODELS / "hot_spots.json"
 MIN_SCORE = 0.05
-PEAKS_TRIED = 24
+PEAKS_TRIED = 16
 ALWAYS_CELSIUS = 80.0
 """Every region this hot is a hot spot, whatever its score."""
 WHOLE_CELSIUS = 110.0

@@ -1,6 +1,5 @@
 """What is wrong with a data set, found before any time is spent on it."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -45,7 +44,7 @@ def _examine(sample: Sample, kind: Kind) -> tuple[list[str], Pixels]:
         problems.append(f"{sample.path}: is {width} x {height}, but labelled as {sample.size[0]} x {sample.size[1]}")
     for label, box in zip(sample.labels, sample.boxes_on(width, height), strict=True):
         named = f"{sample.path}: the {label.name} box [{', '.join(f'{edge:.0f}' for edge in box)}]"
-        if not all(map(math.isfinite, box)) or area(box) == 0:
+        if area(box) == 0:
             problems.append(f"{named} has no area")
         elif shared_area(box, (-2, -2, width + 2, height + 2)) < 0.5 * area(box):
             problems.append(f"{named} lies outside the {width} x {height} picture")

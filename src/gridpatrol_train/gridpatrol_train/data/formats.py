@@ -56,10 +56,10 @@ def _read(path: Path) -> dict[str, LabelledSet]:
         raise UsageError(f"no such file or folder: {path}")
     root = path if path.is_dir() else path.parent.parent if path.parent.name == "annotations" else path.parent
     found = LabelledSet([], [])
-    files = [path] if path.is_file() else [file for file in sorted(root.rglob("*.json")) if _is_coco(file)]
+    files = [path] if path.is_file() else [file for file in sorted(root.rglob("*.[jJ][sS][oO][nN]")) if _is_coco(file)]
     if files:
         origins = _coco(files, root, found)
-    elif files := sorted(root.rglob("*.xml")):
+    elif files := sorted(root.rglob("*.[xX][mM][lL]")):
         origins = _voc(files, root, found)
     else:
         origins = _yolo(root, found)
@@ -79,7 +79,7 @@ def _read(path: Path) -> dict[str, LabelledSet]:
 
 def _named_split(label_file: Path) -> str | None:
     """From folders such as valid/ or obj_Validation_data/, and files such as instances_val2017.json."""
-    names = [*label_file.parts[:-1], label_file.stem if label_file.suffix == ".json" else ""]
+    names = [*label_file.parts[:-1], label_file.stem if label_file.suffix.lower() == ".json" else ""]
     words = (word.rstrip("0123456789") for name in names for word in name.lower().split("_"))
     return next(filter(None, map(SPLITS.get, words)), None)
 
@@ -121,14 +121,14 @@ def _coco(files: list[Path], root: Path, found: LabelledSet) -> list[Path]:
     for file in files:
         with _reading(file, found):
             content = json.loads(file.read_bytes())
-            names = {category["id"]: str(category["name"]) for category in content["categories"]}
+            names = {category["id"]: category["name"].strip() for category in content["categories"]}
             found.classes += names.values()
             labels: dict[Any, list[Label]] = {image["id"]: [] for image in content["images"]}
             for number, entry in enumerate(content["annotations"], 1):
                 with _reading(f"{file}: annotation {number}", found):
                     x, y, width, height = map(float, entry["bbox"])
                     label = Label(
-                        names[entry["category_id"]], (x, y, x + width, y + height), bool(entry.get("iscrowd"))
+                        names[entry["category_id"]], (x, y, x + width, y + height), bool(int(entry.get("iscrowd") or 0))
                     )
                     labels[entry["image_id"]].append(label)
             for image in content["images"]:
@@ -186,7 +186,8 @@ def _yolo(root: Path, found: LabelledSet) -> list[Path]:
     origins = pictures(root)
     for picture in origins:
         parts = ["labels" if part == "images" else part for part in picture.with_suffix(".txt").parts]
-        file = next((path for path in (Path(*parts), picture.with_suffix(".txt")) if path.is_file()), None)
+        spellings = (path.with_suffix(suffix) for path in (Path(*parts), picture) for suffix in (".txt", ".TXT"))
+        file = next((path for path in spellings if path.is_file()), None)
         labels = []
         for number, line in enumerate(_text(file).splitlines() if file else [], 1):
             with _reading(f"{file}: line {number}", found):

@@ -1,5 +1,6 @@
 """A set of labelled pictures, whatever format it came in."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +17,10 @@ class Label:
     box: Box
     ignore: bool = False
     """A region that counts neither for nor against a model: COCO's crowd, or VOC's difficult."""
+
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, self.box)):
+            raise ValueError(f"the {self.name} box holds something that is no number")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,32 @@
+import pytest
+from making import lines
+
+from gridpatrol.errors import UsageError
+from gridpatrol.imaging.frame import Frame
+from gridpatrol.inspection import Inspection
+from gridpatrol.records.folder import LIVE_BYTES, LiveFolder, RunFolder
+from gridpatrol_sim.bay import render_bay
+
+
+def seen(source):
+    return Inspection(Frame(source, "thermal", render_bay().celsius))
+
+
+def test_a_live_folder_stays_bounded_and_keeps_its_alerts_over_a_restart(tmp_path):
+    folder = LiveFolder(tmp_path)
+    picture = folder.add(seen("first"), alerted=True)
+    folder.close()
+    folder = LiveFolder(tmp_path)
+    with folder.results.open("r+") as results:
+        results.truncate(LIVE_BYTES + 1)
+    assert folder.add(seen("second")) is None
+    assert [line["source"] for line in lines(folder.results.read_text())] == ["second"]
+    assert [line["source"] for line in lines((tmp_path / "alerts.jsonl").read_text())] == ["first"]
+    assert picture.is_file()
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    first = RunFolder(tmp_path)
+    with pytest.raises(UsageError, match="another run"):
+        RunFolder(tmp_path)
+    first.close()

@@ -1,0 +1,80 @@
+import ast
+import os
+import re
+import subprocess
+import sys
+
+import bootstrap
+import generate
+import pytest
+from making import ROOT, bay_folder
+
+LAYERS = ["imaging", "segmentation", "detection", "diagnosis", "inspection", "records", "cli"]
+ROS_AND_TORCH = re.compile(r"rclpy|cv_bridge|launch.*|\w+_msgs|torch.*|gridpatrol_\w+")
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")
+        elif isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_the_librarys_imports_run_one_way():
+    package = ROOT / "src/gridpatrol/gridpatrol"
+    for path in package.rglob("*.py"):
+        own = path.relative_to(package).with_suffix("").parts[0]
+        for top, layer, *_ in ([*name, ""] for name in imports(path)):
+            assert not ROS_AND_TORCH.fullmatch(top), path
+            if top == "gridpatrol" and {own, layer} <= set(LAYERS):
+                assert LAYERS.index(layer) <= LAYERS.index(own), path
+
+
+def test_the_models_are_small_and_each_has_a_card():
+    assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) < 25e6
+    assert all(path.with_suffix(".md").is_file() for path in (ROOT / "models").iterdir())
+
+
+def test_the_settings_page_is_current():
+    assert generate.PAGE.read_text() == generate.page(), "run docs/generate.py"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def test_run_keeps_the_callers_folder_output_and_status(tmp_path):
+    done = subprocess.run([ROOT / "run", "sh", "-c", "pwd; exit 3"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == (f"{tmp_path}\n", 3)
+
+
+def test_a_step_is_repeated_only_when_it_was_cut_off_or_its_inputs_changed(tmp_path):
+    environment, runs = bootstrap.Environment(tmp_path), []
+
+    def interrupted():
+        raise KeyboardInterrupt
+
+    for inputs in ("a", "a", "b"):
+        environment.step("work", [inputs], lambda inputs=inputs: runs.append(inputs))
+    with pytest.raises(KeyboardInterrupt):
+        environment.step("work", ["c"], interrupted)
+    environment.step("work", ["b"], lambda: runs.append("again"))
+    assert runs == ["a", "b", "again"]
+
+
+def test_an_unserved_platform_is_pointed_to_ross_own_install(tmp_path):
+    words = "setarch", "linux32", sys.executable, ROOT / "environment/bootstrap.py", tmp_path / "private", "runtime"
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert bootstrap.ROS_INSTALL in done.stderr
+
+
+def test_inspect_works_offline_and_leaves_no_telemetry_behind(offline, tmp_path):
+    (tmp_path / "home").mkdir()
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    words = "gridpatrol", "inspect", bay_folder(tmp_path / "bays"), "--camera", "centikelvin"
+    subprocess.run([*offline, *words], check=True, env=plain | {"HOME": str(tmp_path / "home")})
+    assert list((tmp_path / "home").rglob("*")) == []
