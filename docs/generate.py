@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from gridpatrol.detection.detector import DetectorSettings
 from gridpatrol.imaging.cameras import CameraSettings
@@ -21,10 +22,14 @@ SHARED = {
 RECIPE = {"Top level": Recipe, "`network`": NetworkSpec, "`augment`": Augmentation, "`schedule`": Schedule}
 
 
+def default(field: FieldInfo) -> str:
+    return "" if field.is_required() or field.default is None else f"`{field.default}`"
+
+
 def table(title: str, settings: type[BaseModel], without: tuple[type[BaseModel], ...] = ()) -> str:
     listed = {name for other in without for name in other.model_fields}
     rows = [
-        f"| `{name}` | {'' if field.is_required() or field.default is None else f'`{field.default}`'} | {field.description} |"
+        f"| `{name}` | {default(field)} | {field.description} |"
         for name, field in settings.model_fields.items()
         if field.description and name not in listed
     ]

@@ -143,6 +143,16 @@ def test_a_video(tmp_path):
     assert broken.status == "unreadable"
 
 
+def test_a_sixteen_bit_video_keeps_its_temperatures(tmp_path):
+    options = [cv2.VIDEOWRITER_PROP_DEPTH, cv2.CV_16U, cv2.VIDEOWRITER_PROP_IS_COLOR, 0]
+    writer = cv2.VideoWriter(
+        str(tmp_path / "a.mkv"), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), 9, (16, 12), options
+    )
+    writer.write(counts(GRID))
+    writer.release()
+    assert np.allclose(read(tmp_path, "centikelvin").pixels, GRID, atol=0.01)
+
+
 def test_a_streams_name_holds_no_secret():
     assert public_name("rtsp://admin:p@ss/w?rd@127.0.0.1:554/ir?token=1") == "rtsp://127.0.0.1:554/ir"
 

@@ -1,12 +1,15 @@
 import array
+import contextlib
 import socket
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from making import bay_folder, counts, lines
+from making import bay_folder, counts, lines, oil_photo
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Temperature
 from std_msgs.msg import Header
@@ -136,6 +139,31 @@ def test_a_camera_that_does_not_answer_is_retried_and_its_password_is_not_logged
         assert run.interrupt() == 0
     logs = [path.read_text() for path in (tmp_path / "log").rglob("*.log")]
     assert "hunter2" not in "".join([run.output, str(reports), *logs])
+
+
+def test_a_network_camera_that_drops_its_connection_is_picked_up_again(launch, probe):
+    jpeg, connections = cv2.imencode(".jpg", oil_photo([])[0])[1].tobytes(), []
+
+    class Stream(BaseHTTPRequestHandler):
+        def do_GET(self):
+            connections.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with contextlib.suppress(ConnectionError):
+                for _ in range(20):
+                    self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n")
+                    time.sleep(0.05)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Stream) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        launch("robot", namespace=probe.namespace, camera="agc", source=f"http://127.0.0.1:{server.server_port}/ir")
+        results = probe.listen(Inspection, "diagnosed")
+        probe.until(lambda: results and len(connections) > 1)
+        seen = len(results)
+        probe.until(lambda: len(results) > seen)
+        server.shutdown()
+    assert (results[-1].image.width, results[-1].header.frame_id) == (640, "camera")
 
 
 @pytest.mark.parametrize("moment", ["starting", "working"])

@@ -20,7 +20,7 @@ from gridpatrol.segmentation.relief import Relief, square
 from gridpatrol.segmentation.spot import HotSpot
 
 WEAK_SCORE = 0.25
-"""A hot spot that scores less is dropped where it lies on no equipment, unless it is a finding."""
+"""A hot spot that scores less is dropped where it lies on no equipment and is below Ts."""
 MIN_RISE = 5.0
 """A part with no hot spot is compared with its peers once it is this far above T0."""
 SURROUNDINGS = 15
