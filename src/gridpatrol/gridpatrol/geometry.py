@@ -25,6 +25,11 @@ def cover(a: Box, b: Box) -> float:
     return shared / min(area(a), area(b)) if shared else 0.0
 
 
+def gap(a: Box, b: Box) -> float:
+    """How far apart the boxes are; negative where they overlap."""
+    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
+
+
 def union(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 

@@ -14,12 +14,12 @@ from gridpatrol.diagnosis.finding import Finding, Heating
 from gridpatrol.diagnosis.grading import CHECK_ADVICE, SKY_MARGIN, Conditions, Reading, grade
 from gridpatrol.diagnosis.parts import BODY_SIZE_RATIO, MOST_SPECIFIC, Parts, is_head
 from gridpatrol.diagnosis.rules import UNIDENTIFIED, RuleSet
-from gridpatrol.geometry import Box, Point, centre, contains, union, window
+from gridpatrol.geometry import Box, Point, centre, contains, gap, union, window
 from gridpatrol.imaging.frame import Frame, quantiles, sample
 from gridpatrol.segmentation.relief import Relief, square
 from gridpatrol.segmentation.spot import HotSpot
 
-WEAK_SCORE = 0.25
+WEAK_SCORE = 0.08
 """A hot spot that scores less is dropped where it lies on no equipment and is below Ts."""
 MIN_RISE = 5.0
 """A part with no hot spot is compared with its peers once it is this far above T0."""
@@ -144,7 +144,7 @@ class Examination:
         if clipped or self.relief.is_tiny(peak):
             cause = "the reading is clipped" if clipped else "the target is under 3 x 3 pixels"
             finding = replace(finding, at_least=True, notes=(*finding.notes, f"{cause}: T1 is a lower bound"))
-        if part is None and not any(_touches(unit.box, box, self.parts.margin) for unit in self.parts.all):
+        if part is None and all(gap(unit.box, box) > self.parts.margin for unit in self.parts.all):
             note = "it touches no detected equipment, and may be the sun or a lamp"
             finding = replace(finding, provisional=True, notes=(*finding.notes, note))
         return finding
@@ -241,7 +241,3 @@ def _grown(box: Box) -> Box:
     """A hot spot with the glow around it."""
     across, down = box[2] - box[0], box[3] - box[1]
     return box[0] - across / 2, box[1] - down / 2, box[2] + across / 2, box[3] + down / 2
-
-
-def _touches(a: Box, b: Box, margin: float) -> bool:
-    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3]) <= margin

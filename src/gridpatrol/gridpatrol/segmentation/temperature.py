@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gridpatrol.geometry import Box, Point
+from gridpatrol.geometry import Box, Point, gap
 from gridpatrol.imaging.frame import Frame, Pixels, quantiles
 from gridpatrol.resources import MODELS
 from gridpatrol.segmentation.relief import Relief, square
@@ -17,6 +17,8 @@ from gridpatrol.segmentation.spot import HotSpot
 
 WEIGHTS = MODELS / "hot_spots.json"
 MIN_SCORE = 0.05
+SAME_SPOT = 0.025
+"""A cooler region this near a hot spot, as a share of the frame's width, is part of it."""
 PEAKS_TRIED = 16
 ALWAYS_CELSIUS = 80.0
 """Every region this hot is a hot spot, whatever its score."""
@@ -39,13 +41,15 @@ class Candidate:
 def temperature_spots(frame: Frame) -> list[HotSpot]:
     relief = Relief(frame)
     weights, bias = _weights()
-    spots = []
+    spots: list[HotSpot] = []
+    near = SAME_SPOT * frame.pixels.shape[1]
     for candidate in candidates(relief):
         score = 0.5 + 0.5 * math.tanh((float(weights @ candidate.features) + bias) / 2)
         t_max = relief.reading(candidate.peak)
         if t_max >= ALWAYS_CELSIUS or candidate.contrast >= ALWAYS_CONTRAST:
             score = max(score, 0.5)
-        if score >= MIN_SCORE:
+        apart = t_max >= ALWAYS_CELSIUS or all(gap(candidate.box, spot.box) > near for spot in spots)
+        if score >= MIN_SCORE and apart:
             at_least = relief.is_clipped(candidate.peak) or relief.is_tiny(candidate.peak)
             spots.append(HotSpot(candidate.box, candidate.peak, t_max, at_least, round(score, 3)))
     return spots
@@ -75,7 +79,7 @@ def candidates(relief: Relief) -> Iterator[Candidate]:
             continue
         size = cv2.countNonZero(mask)
         below = [*levels, *(float(image[y, x]) for image in opened), *_local_levels(cells, x, y, 10, 1), *wide]
-        gaps = [value - level for level in below] + [top - value, levels[2] - levels[0], levels[3] - levels[1]]
+        steps = [value - level for level in below] + [top - value, levels[2] - levels[0], levels[3] - levels[1]]
         shape = [
             math.log(size),
             math.log(size) ** 2,
@@ -89,7 +93,7 @@ def candidates(relief: Relief) -> Iterator[Candidate]:
         extent = left, upper, width, height
         if max(depth, value - WHOLE_CELSIUS) > min(depth, MAX_DEPTH):
             extent = relief.region((x, y), max(depth, value - WHOLE_CELSIUS))[1]
-        features = [math.log(max(gap, 0) + 0.5) for gap in gaps] + shape
+        features = [math.log(max(step, 0) + 0.5) for step in steps] + shape
         yield Candidate(relief.pixel((x, y)), relief.box(*extent), value - max(wide[1], levels[3]), features)
 
 
