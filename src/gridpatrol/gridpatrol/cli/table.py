@@ -52,15 +52,14 @@ class FindingsTable:
         if not console.is_terminal:
             console.width = 200
         if self._rows:
-            folder = os.path.commonpath(["./" + row[0].rpartition("/")[0] for row in self._rows])
+            folders = {row[0].rpartition("/")[0] for row in self._rows}
+            shared = f"{folders.pop()}/" if len(folders) == 1 else ""
             headers = (
                 Column(name, overflow="fold") for name in ("frame", "grade", "part", "T1 °C", "repair in", "why")
             )
             table = Table(*headers, box=None, pad_edge=False)
             for source, grade, *rest in self._rows:
-                table.add_row(
-                    source.lstrip("/").removeprefix(f"{folder}/"), grade, *rest, style=STYLES.get(grade.split()[0])
-                )
+                table.add_row(source.removeprefix(shared), grade, *rest, style=STYLES.get(grade.split()[0]))
             console.print(table)
         frames = ", ".join(f"{count} {status}" for status, count in sorted(self._frames.items()))
         grades = ", ".join(f"{self._grades[grade]} {grade}" for grade in reversed(SEVERITY) if self._grades[grade])

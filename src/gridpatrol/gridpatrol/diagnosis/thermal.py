@@ -217,6 +217,9 @@ class Examination:
             first = next(f for f in self.findings if f.label == part.label and union(f.box, part.box) == f.box)
             self.findings[self.findings.index(first)] = replace(first, box=union(first.box, finding.box))
             return
+        # One request to check a part is enough.
+        if finding.provisional and finding.grade == "general" and part in self._judged:
+            return
         self.findings.append(finding)
         if part:
             self._judged.add(part)

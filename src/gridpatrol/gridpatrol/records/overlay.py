@@ -47,9 +47,7 @@ def annotate(inspection: Inspection) -> Pixels:
         cv2.drawMarker(canvas, centre, (255, 255, 0), cv2.MARKER_CROSS, 11)
     for finding in reversed(inspection.findings):
         _outline(canvas, finding.box, factor, GRADE_COLOURS[finding.grade], 2)
-        _write(
-            canvas, caption(finding), finding.box[0] * factor, finding.box[1] * factor - 2, GRADE_COLOURS[finding.grade]
-        )
+        _write(canvas, caption(finding), finding.box[0] * factor, finding.box[1] * factor - 2, (255, 255, 255))
     level = f"oil level {NUMERALS[inspection.oil_level]}" if inspection.oil_level else None
     if footer := f"{frame.status}: {frame.reason}" if frame.reason else level:
         _write(canvas, footer.encode("ascii", "ignore").decode(), 0, canvas.shape[0], (255, 255, 255))
