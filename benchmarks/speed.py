@@ -38,7 +38,7 @@ for path in sorted(glob.glob(sys.argv[1] + "/*"))[:40]:
     times.append(time.perf_counter() - started)
 print(statistics.median(times[5:]) * 1000)
 """
-REPEATS = 4
+REPEATS = 3
 
 
 def median_ms(action: Callable[[Any], object], inputs: Sequence[Any]) -> float:
