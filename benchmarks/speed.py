@@ -22,7 +22,7 @@ from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_file
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Diagnoser, inspect, segmented
-from gridpatrol_nodes.isolation import OUTWARD, isolated
+from gridpatrol_nodes.isolation import isolate
 
 CASES = [
     *(("centikelvin", size) for size in ((160, 120), (384, 288), (640, 512), (1280, 1024))),
@@ -142,9 +142,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--peer", metavar="PYTHON")
     args = parser.parse_args()
-    for name in OUTWARD:
-        os.environ.pop(name, None)
-    os.environ.update(isolated())
+    isolate(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         for preset, size in CASES:
             folder = Path(scratch, f"{preset}{size[0]}")

@@ -7,16 +7,14 @@ from launch.actions import LogInfo, OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnShutdown
 
 from gridpatrol.records.folder import PICTURES
-from gridpatrol_nodes.isolation import OUTWARD, isolated
+from gridpatrol_nodes.isolation import isolate
 from gridpatrol_nodes.launching import Chain, arguments
 from gridpatrol_sim.bay import render_bay, write_centikelvin
 from launch import Action, LaunchContext, LaunchDescription
 
 
 def start(context: LaunchContext) -> list[Action]:
-    for name in OUTWARD:
-        context.environment.pop(name, None)
-    context.environment.update(isolated())
+    isolate(context.environment)
     output = Path(context.launch_configurations["output"] or tempfile.mkdtemp(prefix="gridpatrol-demo-")).absolute()
     output.mkdir(parents=True, exist_ok=True)
     write_centikelvin(output / "rendered-bay.png", render_bay().celsius)

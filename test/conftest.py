@@ -7,11 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gridpatrol_nodes.isolation import OUTWARD, isolated
+from gridpatrol_nodes.isolation import isolate
 
-for name in OUTWARD:
-    os.environ.pop(name, None)
-os.environ.update(isolated())
+isolate(os.environ)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")

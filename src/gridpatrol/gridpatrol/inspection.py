@@ -32,6 +32,11 @@ class Inspection:
     findings: list[Finding] = field(default_factory=list)
     oil_level: int | None = None
 
+    @property
+    def to_announce(self) -> list[Finding]:
+        """Every picture without temperatures has a hottest place. The frame's own reason stands for those."""
+        return [finding for finding in self.findings if not (self.frame.reason and finding.grade == "unknown")]
+
     def result(self) -> dict[str, Any]:
         """The frame's line in results.jsonl."""
         frame = self.frame

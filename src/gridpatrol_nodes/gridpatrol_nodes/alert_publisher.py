@@ -38,8 +38,7 @@ class AlertPublisher(Stage):
         if frame.reason and (self._replay or not self._unjudged.get(frame.kind)):
             self.get_logger().warning(f"{frame.source} is {frame.status}: {frame.reason}")
         self._unjudged[frame.kind] = frame.reason
-        # Every picture without temperatures has a hottest place. That is reported as the camera's health instead.
-        findings = [finding for finding in inspection.findings if not (frame.reason and finding.grade == "unknown")]
+        findings = inspection.to_announce
         if not self._replay:
             findings = self._repeats[frame.kind].fresh(findings, time.monotonic())
         try:

@@ -1,7 +1,6 @@
 """Between the library's types and ROS messages. Nothing is rounded, so the nodes find what the command finds."""
 
 import math
-import os
 from typing import Any
 
 from cv_bridge import CvBridge
@@ -11,7 +10,7 @@ from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
 from gridpatrol.detection.detector import Detection
 from gridpatrol.diagnosis.finding import Finding
-from gridpatrol.imaging.frame import Frame, Pixels
+from gridpatrol.imaging.frame import Frame, Pixels, printable
 from gridpatrol.imaging.messages import image_pixels
 from gridpatrol.inspection import Inspection
 from gridpatrol.segmentation.spot import HotSpot
@@ -32,10 +31,10 @@ def inspection_message(inspection: Inspection, header: Header) -> msg.Inspection
     frame = inspection.frame
     return msg.Inspection(
         header=header,
-        source=_text(frame.source),
+        source=printable(frame.source),
         kind=frame.kind,
         status=frame.status,
-        reason=_text(frame.reason or ""),
+        reason=printable(frame.reason or ""),
         image=image_message(frame.pixels, header) if frame.pixels.size else Image(header=header),
         ceiling=float(frame.ceiling),
         hot_spots=[flat_message(spot, msg.HotSpot) for spot in inspection.hot_spots],
@@ -88,11 +87,6 @@ def _fields(message: Any) -> dict[str, Any]:
         else:
             values[name] = None if value == "" or value != value else value
     return values
-
-
-def _text(name: str) -> str:
-    """A file's name need not be UTF-8, but a message's strings must."""
-    return os.fsencode(name).decode(errors="replace")
 
 
 def _detection_message(detection: Detection, header: Header) -> Detection2D:

@@ -1,6 +1,7 @@
 """The environment that keeps the demo and the tests away from any real robot."""
 
 import os
+from collections.abc import MutableMapping
 
 from gridpatrol.resources import CONFIG
 
@@ -15,13 +16,15 @@ OUTWARD = (
 """Variables to remove."""
 
 
-def isolated() -> dict[str, str]:
-    """Variables for Fast DDS on loopback, in a domain other than the user's."""
-    others = [domain for domain in DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
-    return {
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        "ROS_DOMAIN_ID": str(others[os.getpid() % len(others)]),
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str((CONFIG / "dds" / "loopback.xml").resolve()),
+def isolate(environment: MutableMapping[str, str]) -> None:
+    """Put Fast DDS on loopback, in a domain other than the user's."""
+    others = [domain for domain in DOMAINS if str(domain) != environment.get("ROS_DOMAIN_ID")]
+    for name in OUTWARD:
+        environment.pop(name, None)
+    environment.update(
+        RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+        ROS_DOMAIN_ID=str(others[os.getpid() % len(others)]),
+        FASTRTPS_DEFAULT_PROFILES_FILE=str((CONFIG / "dds" / "loopback.xml").resolve()),
         # Leaves discovery to that profile. LOCALHOST would replace its shared memory with too small a segment.
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
-    }
+        ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
+    )

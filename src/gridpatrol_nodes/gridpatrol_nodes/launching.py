@@ -76,12 +76,15 @@ class Chain:
     def stored(self, name: str) -> dict[str, Any]:
         """A node's part of the parameter file, which holds for any namespace."""
         keys = name, f"/{name}", f"/**/{name}", f"/{self.namespace}/{name}"
-        return {k: v for key in keys for k, v in ((self._file.get(key) or {}).get("ros__parameters") or {}).items()}
+        return {k: v for key in keys for k, v in self._section(key).items()}
+
+    def _section(self, key: str) -> dict[str, Any]:
+        return (self._file.get(key) or {}).get("ros__parameters") or {}
 
     def add(self, executable: str, name: str | None = None, topic: tuple[str, str] | None = None, **fixed: Any) -> Any:
         """Add a node, and return its settings: the parameter file's, then the launch arguments, then `fixed`."""
         name, model = name or executable, SETTINGS[executable]
-        everywhere = ((self._file.get("/**") or {}).get("ros__parameters") or {}).items()
+        everywhere = self._section("/**").items()
         values = {key: value for key, value in everywhere if key in model.model_fields} | self.stored(name)
         values |= {key: value for key, value in self.given.items() if key in model.model_fields}
         values.pop("use_sim_time", None)
@@ -130,7 +133,7 @@ class Chain:
             raise UsageError(f"no such camera: {source}")
         return {Camera(settings).kind}
 
-    def add_stages(self, kinds: set[Kind], topics: dict[str, str] | None = None) -> AlertSettings:
+    def add_stages(self, kinds: set[Kind], topics: dict[str, str] | None = None) -> None:
         """Everything after the cameras. `topics` names a vendor driver's topic for a branch."""
         remapped = {kind: (f"{kind}/image_raw", topic) for kind, topic in (topics or {}).items()}
         if "thermal" in kinds:
@@ -143,10 +146,9 @@ class Chain:
                 self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own), "visible"
             )
         Diagnoser(self.add("diagnosis_rules"))
-        settings: AlertSettings = self.add("alert_publisher")
+        self.add("alert_publisher")
         if self.flag("rviz"):
             self._add_rviz()
-        return settings
 
     def _add_rviz(self) -> None:
         from ament_index_python import get_packages_with_prefixes

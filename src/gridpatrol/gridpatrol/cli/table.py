@@ -1,12 +1,12 @@
 """Findings as a table for people."""
 
-import os
 from collections import Counter
 
 from rich.console import Console
 from rich.table import Column, Table
 
 from gridpatrol.diagnosis.finding import SEVERITY, Finding
+from gridpatrol.imaging.frame import printable
 from gridpatrol.inspection import Inspection
 
 STYLES = {"critical": "bold red", "serious": "yellow", "general": "cyan", "unreadable": "red"}
@@ -34,18 +34,15 @@ class FindingsTable:
 
     def add(self, inspection: Inspection) -> None:
         frame = inspection.frame
-        source = os.fsencode(frame.source).decode(errors="replace")
+        source = printable(frame.source)
         self._frames[frame.status] += 1
         if frame.reason:
             self._rows.append((source, frame.status, "", "", "", frame.reason))
-        for finding in inspection.findings:
-            if finding.grade == "unknown" and frame.reason:
-                continue
+        for finding in inspection.to_announce:
             self._grades[finding.grade] += 1
-            label = f"oil on {finding.label}" if finding.kind == "oil" else finding.label
-            t1 = "" if finding.t1 is None else f"{'>=' * finding.at_least}{finding.t1:.1f}"
             grade = finding.grade + " (provisional)" * finding.provisional
-            self._rows.append((source, grade, label, t1, due(finding), "; ".join([finding.reason, *finding.notes])))
+            why = "; ".join([finding.reason, *finding.notes])
+            self._rows.append((source, grade, finding.subject, finding.t1_text, due(finding), why))
 
     def close(self) -> None:
         console = Console(markup=False, emoji=False, highlight=False)

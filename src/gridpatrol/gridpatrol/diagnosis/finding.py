@@ -35,5 +35,13 @@ class Finding:
     advice: str
 
     @property
+    def subject(self) -> str:
+        return f"oil on {self.label}" if self.kind == "oil" else self.label
+
+    @property
+    def t1_text(self) -> str:
+        return "" if self.t1 is None else f"{'>=' * self.at_least}{self.t1:.1f}"
+
+    @property
     def urgency(self) -> tuple[int, bool]:
         return SEVERITY[self.grade], not self.provisional

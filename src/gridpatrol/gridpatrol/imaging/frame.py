@@ -1,6 +1,7 @@
 """One picture, on its way through the chain."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -39,6 +40,11 @@ class Frame:
     @classmethod
     def unreadable(cls, source: str, kind: Kind, reason: object) -> "Frame":
         return cls(source, kind, np.zeros((0, 0), np.uint8), "unreadable", " ".join(str(reason).split()))
+
+
+def printable(text: str) -> str:
+    """A file's name need not be UTF-8, but what is printed or sent in a message must."""
+    return os.fsencode(text).decode(errors="replace")
 
 
 def sample(pixels: Pixels, count: int = 8000) -> Pixels:

@@ -27,9 +27,8 @@ FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 
 def caption(finding: Finding) -> str:
     """Such as 'critical: connector 118.2 C'. It is plain ASCII, which OpenCV's and RViz's fonts need."""
-    label = f"oil on {finding.label}" if finding.kind == "oil" else finding.label
-    reading = "" if finding.t1 is None else f" {'>=' * finding.at_least}{finding.t1:.1f} C"
-    return f"{finding.grade}{'?' * finding.provisional}: {label}{reading}".encode("ascii", "replace").decode()
+    reading = "" if finding.t1 is None else f" {finding.t1_text} C"
+    return f"{finding.grade}{'?' * finding.provisional}: {finding.subject}{reading}".encode("ascii", "replace").decode()
 
 
 def annotate(inspection: Inspection) -> Pixels:
