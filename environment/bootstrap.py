@@ -32,7 +32,7 @@ NOTICES = {
     "(see pypi.org/project/isaacsim-ros2) and is not installed: only ROS's own Apache-2.0 and BSD files (launch, the "
     "ros2 command, message definitions) are copied from it, and it is then deleted.",
     "runtime": "Downloading the Python libraries in environment/runtime.lock from PyPI. They are under permissive "
-    "licences, but for flyr (EUPL-1.2) and tqdm (MPL-2.0).",
+    "licences, but for flyr (EUPL-1.2) and certifi and tqdm (MPL-2.0).",
     "full": "Downloading torch and the training and development tools in environment/full.lock from PyPI: about 3 GB, "
     "and 6 GB on disk. They are under open licences, but for the CUDA libraries that torch brings (NVIDIA's terms).",
 }

@@ -18,7 +18,7 @@ def start(context: LaunchContext) -> list[Action]:
     output = Path(context.launch_configurations["output"] or tempfile.mkdtemp(prefix="gridpatrol-demo-")).absolute()
     output.mkdir(parents=True, exist_ok=True)
     write_centikelvin(output / "rendered-bay.png", render_bay().celsius)
-    context.launch_configurations.update(camera="centikelvin", output=str(output))
+    context.launch_configurations.update(camera="centikelvin", output=str(output), notify="false")
     chain = Chain(context, replay=True)
     chain.add_stages(chain.add_driver("camera_driver", str(output / "rendered-bay.png")))
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from making import lacking
 
 from gridpatrol_nodes.isolation import isolate
 
 isolate(os.environ)
+pytest_plugins = ["servers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -19,8 +21,7 @@ settings.load_profile("seeded")
 def data():
     folder = Path(os.environ.get("GRIDPATROL_DATA", "/nonexistent"))
     if not (folder / "substation").is_dir():
-        reason = "GRIDPATROL_DATA does not name the folder of real thermograms and photos"
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+        lacking("GRIDPATROL_DATA does not name the folder of real thermograms and photos")
     return folder.resolve()
 
 

@@ -1,19 +1,54 @@
 """Inputs that several tests make."""
 
 import json
+import os
+import time
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.imaging.frame import Frame
+from gridpatrol.inspection import Inspection
 from gridpatrol_sim.bay import render_bay, write_centikelvin
 from gridpatrol_sim.oil import equipment, ground, marks
 from gridpatrol_sim.oil.layer import Layer
 
 ROOT = Path(__file__).parent.parent
 TYPES = get_typestore(Stores.ROS2_JAZZY)
+
+
+def lacking(reason):
+    """What a test needs is missing, which must not pass unnoticed in CI."""
+    pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def finding(grade="critical", asset=None, **changes):
+    hours = {"critical": 24, "serious": 168}.get(grade)
+    usual = {"kind": "thermal", "label": "connector", "box": (217, 74, 239, 94), "peak": (228, 84), "t1": 118.0}
+    usual |= {"rule": "dlt664", "reason": "T1 118 °C > Tc 110 °C", "advice": "Repair it.", "deadline_hours": hours}
+    return Finding(grade=grade, asset=asset, **usual | changes)
+
+
+BAY = render_bay().celsius
+
+
+def seen(*findings, pixels=BAY, taken=None, source="bay.png", **more):
+    return Inspection(
+        Frame(source, "thermal", pixels, taken=taken and taken.timestamp()), findings=list(findings), **more
+    )
 
 
 def lines(text):

@@ -11,6 +11,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Finding.msg
   msg/HotSpot.msg
   msg/Inspection.msg
+  msg/SensorReading.msg
   DEPENDENCIES ${interface_dependencies})
 
 ament_export_dependencies(rosidl_default_runtime)

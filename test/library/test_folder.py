@@ -12,17 +12,16 @@ def seen(source):
     return Inspection(Frame(source, "thermal", render_bay().celsius))
 
 
-def test_a_live_folder_stays_bounded_and_keeps_its_alerts_over_a_restart(tmp_path):
+def test_a_live_folder_stays_bounded_over_a_restart(tmp_path):
     folder = LiveFolder(tmp_path)
-    picture = folder.add(seen("first"), alerted=True)
+    folder.add(seen("first"))
     folder.close()
     folder = LiveFolder(tmp_path)
     with folder.results.open("r+") as results:
         results.truncate(LIVE_BYTES + 1)
-    assert folder.add(seen("second")) is None
+    folder.add(seen("second"))
     assert [line["source"] for line in lines(folder.results.read_text())] == ["second"]
-    assert [line["source"] for line in lines((tmp_path / "alerts.jsonl").read_text())] == ["first"]
-    assert picture.is_file()
+    assert (tmp_path / "results.previous.jsonl").read_text().startswith('{"source": "first"')
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

@@ -15,9 +15,9 @@ PATIENCE = 60
 class Launch:
     """`ros2 launch` in its own process group, as a terminal would start it."""
 
-    def __init__(self, folder, file, arguments):
+    def __init__(self, folder, file, arguments, within):
         self._log = folder / f"launch-{uuid.uuid4().hex}.log"
-        words = ["ros2", "launch", "gridpatrol_bringup", f"{file}.launch.py"]
+        words = [*within, "ros2", "launch", "gridpatrol_bringup", f"{file}.launch.py"]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 words + [f"{name}:={value}" for name, value in arguments.items()],
@@ -50,8 +50,8 @@ class Launch:
 def launch(tmp_path):
     started = []
 
-    def start(file, **arguments):
-        started.append(Launch(tmp_path, file, arguments))
+    def start(file, within=(), **arguments):
+        started.append(Launch(tmp_path, file, arguments, within))
         return started[-1]
 
     yield start

@@ -7,3 +7,7 @@ class UsageError(Exception):
 
 class UnreadableError(Exception):
     """One input is broken. The others can go on."""
+
+
+class RecordsError(UsageError):
+    """The database or its folder cannot be read or written just now."""

@@ -4,6 +4,8 @@ import math
 
 Box = tuple[float, float, float, float]
 Point = tuple[int, int]
+Pose = tuple[float, float, float]
+"""x and y in metres and yaw in radians, in the map frame."""
 
 
 def area(box: Box) -> float:
@@ -40,6 +42,11 @@ def centre(box: Box) -> Point:
 
 def contains(box: Box, point: Point, margin: float = 0) -> bool:
     return box[0] - margin <= point[0] + 0.5 <= box[2] + margin and box[1] - margin <= point[1] + 0.5 <= box[3] + margin
+
+
+def turn_between(a: float, b: float) -> float:
+    """The smaller angle between two headings."""
+    return abs(math.remainder(a - b, math.tau))
 
 
 def window(box: Box) -> tuple[slice, slice]:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from gridpatrol.detection.detector import Detection, Detector
-from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.diagnosis.finding import SEVERITY, Finding, Grade, Measurement
 from gridpatrol.diagnosis.grading import Conditions
 from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.diagnosis.thermal import Examination, ungraded
@@ -31,6 +31,14 @@ class Inspection:
     provisional_model: bool = False
     findings: list[Finding] = field(default_factory=list)
     oil_level: int | None = None
+    point: str | None = None
+    measurements: list[Measurement] = field(default_factory=list)
+
+    @property
+    def grade(self) -> Grade:
+        """The worst in the frame. One that could not be judged is never normal."""
+        least: Grade = "unknown" if self.frame.reason else "normal"
+        return max([least, *(finding.grade for finding in self.findings)], key=SEVERITY.__getitem__)
 
     @property
     def to_announce(self) -> list[Finding]:

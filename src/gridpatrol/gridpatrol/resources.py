@@ -1,7 +1,9 @@
 """The shipped configuration and models, and files that stand in for them."""
 
+import difflib
 from pathlib import Path
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -32,15 +34,25 @@ def locate(what: str, name: str, folder: Path, suffix: str) -> Path:
     return path
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Read a YAML file that holds one mapping."""
+def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
+    """Read a YAML file that holds one mapping. Errors quote nothing of a `secret` one."""
     try:
         content = yaml.safe_load(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
+        if secret and isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            raise UsageError(f"{path}, line {error.problem_mark.line + 1}: not YAML; try quotes around it") from None
         raise UsageError(f"{path}: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise UsageError(f"{path}: expected lines of 'key: value'")
     return content
+
+
+def time_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        near = difflib.get_close_matches(name, available_timezones(), 1)
+        raise UsageError(f"unknown time zone '{name}': give a name like {[*near, 'Europe/Berlin'][0]}") from error
 
 
 def validate(model: type[Model], content: object, origin: object) -> Model:

@@ -1,8 +1,10 @@
 # One defect, or one part that could not be judged. A number that is not known is NaN, and such a text is empty.
 
-string kind       # thermal, oil, insulator or defect
+string kind       # thermal, oil, insulator, defect, sensor, trend or robot
 string label      # the type of part, or the surface that oil lies on
 string asset
+string phase
+string part       # which of the asset's parts
 string grade      # general, serious, critical or unknown
 bool provisional  # the evidence is weak: check before planning a repair
 float64[4] box    # x0, y0, x1, y1 of the part, in the image's pixels

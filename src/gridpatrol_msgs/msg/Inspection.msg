@@ -7,6 +7,7 @@ string status             # ok, unmeasured or unreadable
 string reason             # why the status is not ok
 sensor_msgs/Image image   # 32FC1 in degrees Celsius for a thermal frame that is ok; otherwise a picture
 float64 ceiling           # the temperature at which the camera clips
+float64 taken             # seconds since 1970, where a recording tells; otherwise 0
 
 HotSpot[] hot_spots
 vision_msgs/Detection2D[] detections

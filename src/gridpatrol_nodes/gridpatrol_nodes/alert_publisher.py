@@ -1,19 +1,30 @@
-"""Announces findings, and keeps each frame's result."""
+"""Keeps the records, and gets each alert to those who must act on it."""
 
-import time
+import math
+from collections.abc import Callable
+from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.duration import Duration
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_msgs.msg import Header, UInt64
 
-from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.errors import UsageError
-from gridpatrol.records.folder import LiveFolder, RunFolder
-from gridpatrol.records.overlay import caption
-from gridpatrol.records.repeats import Repeats
+from gridpatrol.geometry import Pose
+from gridpatrol.imaging.sources import EARLIEST_STAMP
+from gridpatrol.inspection import Inspection
+from gridpatrol.records import listing
+from gridpatrol.records.database import Row
+from gridpatrol.records.delivery.settings import load_delivery
+from gridpatrol.records.folder import LiveFolder
+from gridpatrol.records.keeper import Keeper
+from gridpatrol.records.recorder import Recorder
+from gridpatrol.records.run import Run
+from gridpatrol.records.sensors import SensorReading
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import flat_message, read_inspection
+from gridpatrol_nodes.alert_topic import AlertTopic
+from gridpatrol_nodes.convert import read_inspection, read_pose, read_time
 from gridpatrol_nodes.settings import AlertSettings
 from gridpatrol_nodes.stage import HEALTHY, Health, Stage
 
@@ -22,54 +33,116 @@ class AlertPublisher(Stage):
     def __init__(self) -> None:
         super().__init__("alert_publisher")
         settings = self.read_settings(AlertSettings)
-        self._replay = settings.replay
-        self._folder = RunFolder(settings.output) if settings.replay else LiveFolder(settings.output)
-        self._repeats = {"thermal": Repeats(), "visible": Repeats()}
+        self._topic = AlertTopic(self)
+        self._work = _Replay(self, settings, self._topic) if settings.replay else _Live(self, settings, self._topic)
         self._unjudged: dict[str, str | None] = {}
-        self._write_fault: str | None = None
         self.health = self._health
-        self._alerts = self.create_publisher(msg.Alert, "alerts", qos.ALERTS)
         self._processed = self.create_publisher(UInt64, "processed", qos.LATCHED)
         self.receive(msg.Inspection, "diagnosed", self._on_result, qos.results(settings.replay))
 
     def _on_result(self, message: msg.Inspection) -> None:
         inspection = read_inspection(message)
         frame = inspection.frame
-        if frame.reason and (self._replay or not self._unjudged.get(frame.kind)):
+        if frame.reason and (isinstance(self._work, _Replay) or not self._unjudged.get(frame.kind)):
             self.get_logger().warning(f"{frame.source} is {frame.status}: {frame.reason}")
         self._unjudged[frame.kind] = frame.reason
-        findings = inspection.to_announce
-        if not self._replay:
-            findings = self._repeats[frame.kind].fresh(findings, time.monotonic())
-        try:
-            picture = self._folder.add(inspection, alerted=bool(findings))
-            self._write_fault = None
-        except OSError as error:
-            picture, self._write_fault = None, f"results are not kept in {self._folder.path}: {error.strerror}"
-        for finding in findings:
-            self._announce(finding, frame.source, message.header, str(picture.absolute()) if picture else "")
-        if self._replay and self._write_fault:
-            raise UsageError(self._write_fault)
+        self._work.add(inspection, message.header)
         self._processed.publish(UInt64(data=self.frames))
 
-    def _announce(self, finding: Finding, source: str, header: Header, picture: str) -> None:
-        alert = msg.Alert(header=header, source=source, finding=flat_message(finding, msg.Finding), picture=picture)
-        due = ""
-        if finding.provisional:
-            due = " It is provisional: check it first."
-        elif finding.deadline_hours is not None:
-            alert.deadline = (self.get_clock().now() + Duration(seconds=finding.deadline_hours * 3600)).to_msg()
-            due = f" Repair within {finding.deadline_hours:g} h."
-        self._alerts.publish(alert)
-        self.get_logger().warning(f"ALERT {caption(finding)} in {source}: {finding.reason}. {finding.advice}{due}")
-
     def _health(self) -> Health:
-        if self._write_fault:
-            self.get_logger().error(self._write_fault, throttle_duration_sec=60)
-            return DiagnosticStatus.ERROR, self._write_fault
-        faults = [f"{kind} frames cannot be judged: {reason}" for kind, reason in self._unjudged.items() if reason]
-        return (DiagnosticStatus.WARN, "; ".join(faults)) if faults else HEALTHY
+        faults = self._work.faults()
+        lost = faults.pop("records", None)
+        texts = [f"records are not kept, but alerts still go out: {lost}"] if lost else []
+        texts += [f"{job}: {fault}" for job, fault in faults.items()]
+        if texts:
+            self.get_logger().error("; ".join(texts), throttle_duration_sec=60)
+        texts += [f"{kind} frames cannot be judged: {reason}" for kind, reason in self._unjudged.items() if reason]
+        return (DiagnosticStatus.ERROR if lost else DiagnosticStatus.WARN, "; ".join(texts)) if texts else HEALTHY
 
     def destroy_node(self) -> None:
-        self._alerts.wait_for_all_acked(Duration(seconds=1))
+        self._work.close()
+        self._topic.flush()
         super().destroy_node()
+
+
+class _Replay:
+    def __init__(self, node: Stage, settings: AlertSettings, topic: AlertTopic) -> None:
+        self._node, self._topic = node, topic
+        self._run = Run(settings.output, settings.robot, settings.delivery if settings.notify else None)
+        self._announced: set[str] = set()
+
+    def add(self, inspection: Inspection, header: Header) -> None:
+        try:
+            recorded = self._run.add(inspection)
+        except OSError as error:
+            raise UsageError(f"the results cannot be written: {error.strerror}") from error
+        for event in recorded.events:
+            self._topic.caused_by(event["id"], header)
+            self._topic.send(listing.notice(self._run.records, event["id"], self._node.now()))
+            self._announced.add(event["alert"])
+        for name in set(recorded.alerts) - self._announced:
+            self._node.get_logger().info(f"{inspection.frame.source} shows the defect of the earlier alert {name}")
+            self._announced.add(name)
+
+    def faults(self) -> dict[str, str]:
+        return {}
+
+    def close(self) -> None:
+        for fault in self._run.deliver():
+            self._node.get_logger().error(f"not delivered yet, and 'gridpatrol sync' tries again: {fault}")
+        self._run.close()
+
+
+class _Live:
+    def __init__(self, node: Stage, settings: AlertSettings, topic: AlertTopic) -> None:
+        self._node, self._topic, self._rules = node, topic, load_rules(settings.rules)
+        self._folder = LiveFolder(settings.output)
+        self._write_fault: dict[str, str] = {}
+        self._pose: Pose | None = None
+        delivery = load_delivery(settings.delivery)
+        self._keeper = Keeper(Path(settings.output), settings.robot, delivery, settings, node.now, {"topic": topic})
+        # The topic's memory ended with the last process.
+        for notice in self._keeper.record(lambda recorder: listing.standing(recorder.records, node.now())):
+            topic.publish(notice)
+        self._keeper.start()
+        node.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
+        node.follow_pose(self._on_pose)
+
+    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+        pose = read_pose(message.pose.pose)
+        self._pose = pose if all(map(math.isfinite, pose)) else None
+
+    def add(self, inspection: Inspection, header: Header) -> None:
+        self._record(lambda recorder: recorder.add(inspection, self._node.now(), self._pose).events, header)
+        try:
+            self._folder.add(inspection)
+            self._write_fault = {}
+        except OSError as error:
+            self._write_fault = {"records": f"{self._folder.path}: {error.strerror}"}
+
+    def _on_sensor(self, message: msg.SensorReading) -> None:
+        if not (message.asset.strip() and message.quantity.strip() and math.isfinite(message.value)):
+            text = (
+                f"ignoring a sensor reading without an asset, a quantity or a value: {message.asset} {message.quantity}"
+            )
+            self._node.get_logger().warning(text, throttle_duration_sec=60)
+            return
+        now, stamp = self._node.now(), message.header.stamp
+        at = read_time(stamp) if stamp.sec > EARLIEST_STAMP else now
+        reading = SensorReading(message.asset.strip(), message.quantity, message.value, message.unit or None, at)
+        self._record(lambda recorder: recorder.add_sensor(reading, self._rules, now), message.header)
+
+    def _record(self, work: Callable[[Recorder], list[Row]], header: Header) -> None:
+        def with_header(recorder: Recorder) -> None:
+            for event in work(recorder):
+                self._topic.caused_by(event["id"], header)
+                self._keeper.hurry()
+
+        self._keeper.record(with_header)
+
+    def faults(self) -> dict[str, str]:
+        return self._write_fault | dict(self._keeper.faults)
+
+    def close(self) -> None:
+        self._keeper.close()
+        self._folder.close()

@@ -1,8 +1,11 @@
 """Between the library's types and ROS messages. Nothing is rounded, so the nodes find what the command finds."""
 
 import math
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from cv_bridge import CvBridge
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -10,9 +13,11 @@ from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
 from gridpatrol.detection.detector import Detection
 from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.geometry import Pose
 from gridpatrol.imaging.frame import Frame, Pixels, printable
 from gridpatrol.imaging.messages import image_pixels
 from gridpatrol.inspection import Inspection
+from gridpatrol.records.delivery.wording import Notice, case_line
 from gridpatrol.segmentation.spot import HotSpot
 from gridpatrol_msgs import msg
 
@@ -37,6 +42,7 @@ def inspection_message(inspection: Inspection, header: Header) -> msg.Inspection
         reason=printable(frame.reason or ""),
         image=image_message(frame.pixels, header) if frame.pixels.size else Image(header=header),
         ceiling=float(frame.ceiling),
+        taken=frame.taken or 0.0,
         hot_spots=[flat_message(spot, msg.HotSpot) for spot in inspection.hot_spots],
         detections=[_detection_message(detection, header) for detection in inspection.detections],
         provisional_model=inspection.provisional_model,
@@ -52,13 +58,44 @@ def read_inspection(message: msg.Inspection) -> Inspection:
         pixels = image_pixels(message.image)
         frame = Frame(message.source, message.kind, pixels, message.status, message.reason or None, message.ceiling)
     return Inspection(
-        frame,
+        replace(frame, taken=message.taken or None),
         [HotSpot(**_fields(spot)) for spot in message.hot_spots],
         [_read_detection(detection) for detection in message.detections],
         message.provisional_model,
-        [Finding(**_fields(finding)) for finding in message.findings],
+        list(map(read_finding, message.findings)),
         message.oil_level or None,
     )
+
+
+def read_finding(message: msg.Finding) -> Finding:
+    return Finding(**_fields(message))
+
+
+def alert_message(notice: Notice, header: Header) -> msg.Alert:
+    alert = notice["alert"]
+    return msg.Alert(
+        header=header,
+        event_id=notice["id"],
+        finding=flat_message(Finding.from_record(alert["finding"]), msg.Finding),
+        deadline=time_message(datetime.fromisoformat(alert["deadline"])) if alert["deadline"] else Time(),
+        cases=list(map(case_line, notice["cases"])),
+        **{name: notice[name] or "" for name in ("event", "by", "note")},
+        **{name: printable(alert[name] or "") for name in ("id", "state", "source", "point", "picture")},
+    )
+
+
+def time_message(moment: datetime) -> Time:
+    return Time(sec=int(moment.timestamp()), nanosec=1000 * moment.microsecond)
+
+
+def read_time(stamp: Time) -> datetime:
+    return datetime.fromtimestamp(stamp.sec + stamp.nanosec / 1e9, UTC)
+
+
+def read_pose(pose: Any) -> Pose:
+    turn = pose.orientation
+    yaw = math.atan2(2 * (turn.w * turn.z + turn.x * turn.y), 1 - 2 * (turn.y**2 + turn.z**2))
+    return pose.position.x, pose.position.y, yaw
 
 
 def flat_message(record: HotSpot | Finding, message_type: Any) -> Any:

@@ -57,6 +57,9 @@ class Chain:
         self.given = {name: value for name, value in context.launch_configurations.items() if value != ""}
         if "site" in self.given:
             raise UsageError("this version reads no site file: leave site:= out")
+        if replay and "delivery" in self.given:
+            # A parameter file that a robot uses names one too, which asks for nothing.
+            self.given.setdefault("notify", "true")
         self.replay = replay
         self.namespace = self.given.get("namespace", "").strip("/")
         self._file = read_yaml(Path(self.given["params_file"]).expanduser())
@@ -145,8 +148,12 @@ class Chain:
             Detector(
                 self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own), "visible"
             )
-        Diagnoser(self.add("diagnosis_rules"))
-        self.add("alert_publisher")
+        diagnoser = Diagnoser(self.add("diagnosis_rules"))
+        alerts: AlertSettings = self.add("alert_publisher", rules=diagnoser.settings.rules)
+        if alerts.delivery and (alerts.notify or not self.replay):
+            from gridpatrol.records.delivery.settings import load_delivery
+
+            load_delivery(alerts.delivery)
         if self.flag("rviz"):
             self._add_rviz()
 

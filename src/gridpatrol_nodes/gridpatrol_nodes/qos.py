@@ -10,6 +10,8 @@ SENSOR_INPUT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=1)
 OUTPUT = QoSProfile(depth=10)
 """Reliable, as RViz's displays ask by default."""
+READINGS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""Many sensors share one topic, so a reading does not stand for those before it."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ALERTS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 REPLAY = QoSProfile(depth=REPLAY_WINDOW + 1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

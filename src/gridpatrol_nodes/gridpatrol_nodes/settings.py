@@ -7,6 +7,7 @@ from gridpatrol.imaging.cameras import CameraSettings
 from gridpatrol.imaging.frame import Kind
 from gridpatrol.imaging.sources import TopicSettings
 from gridpatrol.inspection import DiagnosisSettings
+from gridpatrol.records.settings import RetentionSettings
 from gridpatrol.resources import Strict
 
 
@@ -35,8 +36,12 @@ class RulesSettings(StageSettings, DiagnosisSettings):
     air_valid_for: float = Field(900, gt=0, description="seconds for which a reading on air_temperature serves as T0")
 
 
-class AlertSettings(StageSettings):
-    output: str = Field("gridpatrol-output", description="the folder for results.jsonl and annotated pictures")
+class AlertSettings(StageSettings, RetentionSettings):
+    output: str = Field("gridpatrol-output", description="the folder for the results, the database and the evidence")
+    robot: str | None = Field(None, description="this robot's name in the records; by default the host's")
+    delivery: str | None = Field(None, description="the file that names the receivers and the central database")
+    notify: bool = Field(False, description="use the delivery file in a replay too")
+    rules: str = Field("dlt664", description="thermal rule set: dlt664, dlt664-2016, neta, or a file")
 
 
 SETTINGS: dict[str, type[StageSettings]] = {

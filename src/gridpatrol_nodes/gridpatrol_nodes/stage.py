@@ -1,15 +1,18 @@
 """What every node of the chain does: read its parameters, count frames and report its health."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from gridpatrol.resources import Model, validate
+from gridpatrol_nodes import qos
 
 Health = tuple[bytes, str]
 HEALTHY: Health = DiagnosticStatus.OK, "working"
@@ -36,6 +39,10 @@ class Stage(Node):
                 given[name] = value
         return validate(settings, given, "parameters")
 
+    def now(self) -> datetime:
+        """By the node's clock, which may be simulated."""
+        return datetime.fromtimestamp(self.get_clock().now().nanoseconds / 1e9, UTC)
+
     def receive(self, message_type: Any, topic: str, handle: Callable[[Any], None], profile: QoSProfile) -> Any:
         """Subscribe, and count the frames that arrive and those that were passed over for a newer one."""
         last = 0
@@ -50,6 +57,11 @@ class Stage(Node):
             handle(message)
 
         return self.create_subscription(message_type, topic, counted, profile)
+
+    def follow_pose(self, handle: Callable[[PoseWithCovarianceStamped], None]) -> None:
+        """AMCL latches its pose, and sends none while the robot stands. Other localisers do not latch theirs."""
+        for profile in (qos.LATCHED, qos.SENSOR_INPUT):
+            self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", handle, profile)
 
     def report_health(self) -> None:
         level, text = self.health()

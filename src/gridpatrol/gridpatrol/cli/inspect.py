@@ -17,14 +17,14 @@ from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.sources import Recording, TopicSettings
 from gridpatrol.inspection import Diagnoser, DiagnosisSettings, Inspection, inspect_all
-from gridpatrol.records.folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", metavar="PATH", help="an image, a table, a video, a bag, or a folder of them"
     )
-    parser.add_argument("--output", type=Path, metavar="DIR", help="write results.jsonl and annotated pictures here")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="write the results, pictures and records here")
+    parser.add_argument("--delivery", metavar="FILE", help="with --output: send new alerts to this file's receivers")
     parser.add_argument("--json", action="store_true", help="print one JSON object a frame")
     parser.add_argument("--coco", type=Path, metavar="FILE", help="write the detections as COCO labels, to a new file")
     add_settings(parser, "camera", CameraSettings)
@@ -47,11 +47,16 @@ def run(args: Namespace) -> int:
     detectors = {kind: Detector(settings if kind == kinds[0] else general, kind) for kind in kinds}
     if args.coco and (args.coco.exists() or not args.coco.parent.is_dir()):
         raise UsageError(f"--coco needs a new file in a folder that exists, so that no labels are lost: {args.coco}")
+    if args.delivery and not args.output:
+        raise UsageError("--delivery needs --output, for the outbox")
     pictures: list[Picture] = []
     unreadable = False
     with ExitStack() as stack:
-        folder = stack.enter_context(closing(RunFolder(args.output))) if args.output else None
-        table = None
+        folder = table = None
+        if args.output:
+            from gridpatrol.records.run import Run
+
+            folder = stack.enter_context(closing(Run(args.output, delivery=args.delivery)))
         if not args.json:
             from gridpatrol.cli.table import FindingsTable
 
@@ -69,6 +74,8 @@ def run(args: Namespace) -> int:
             if args.coco and frame.status != "unreadable":
                 name = str(Path(frame.source).absolute()).removeprefix(f"{args.coco.absolute().parent}/")
                 pictures.append((name, (frame.pixels.shape[1], frame.pixels.shape[0]), inspection.detections))
+        for fault in folder.deliver() if folder else ():
+            print(f"gridpatrol inspect: not delivered yet, and 'gridpatrol sync' tries again: {fault}", file=sys.stderr)
     if args.coco:
         classes = list(dict.fromkeys(name for detector in detectors.values() for name in detector.card.classes))
         args.coco.write_text(json.dumps(coco_document(pictures, classes)))

@@ -12,6 +12,19 @@ from gridpatrol.inspection import Inspection
 STYLES = {"critical": "bold red", "serious": "yellow", "general": "cyan", "unreadable": "red"}
 
 
+def terminal() -> Console:
+    """Users' text is printed as it is, never read as markup."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def new_table(*headings: str, show_header: bool = True) -> Table:
+    columns = (Column(name, overflow="fold") for name in headings)
+    return Table(*columns, box=None, pad_edge=False, show_header=show_header)
+
+
 def due(finding: Finding) -> str:
     if finding.provisional or finding.grade == "unknown":
         return "check first"
@@ -42,19 +55,14 @@ class FindingsTable:
             self._grades[finding.grade] += 1
             grade = finding.grade + " (provisional)" * finding.provisional
             why = "; ".join([finding.reason, *finding.notes])
-            self._rows.append((source, grade, finding.subject, finding.t1_text, due(finding), why))
+            self._rows.append((source, grade, finding.title, finding.t1_text, due(finding), why))
 
     def close(self) -> None:
-        console = Console(markup=False, emoji=False, highlight=False)
-        if not console.is_terminal:
-            console.width = 200
+        console = terminal()
         if self._rows:
             folders = {row[0].rpartition("/")[0] for row in self._rows}
             shared = f"{folders.pop()}/" if len(folders) == 1 else ""
-            headers = (
-                Column(name, overflow="fold") for name in ("frame", "grade", "part", "T1 °C", "repair in", "why")
-            )
-            table = Table(*headers, box=None, pad_edge=False)
+            table = new_table("frame", "grade", "part", "T1 °C", "repair in", "why")
             for source, grade, *rest in self._rows:
                 table.add_row(source.removeprefix(shared), grade, *rest, style=STYLES.get(grade.split()[0]))
             console.print(table)

@@ -1,7 +1,7 @@
 """A finding: one defect, or one part that could not be judged."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from gridpatrol.geometry import Box, Point
 
@@ -9,6 +9,8 @@ Grade = Literal["normal", "unknown", "general", "serious", "critical"]
 Fault = Literal["general", "serious", "critical"]
 Heating = Literal["current", "voltage", "comprehensive"]
 SEVERITY: dict[Grade, int] = {"normal": 0, "unknown": 1, "general": 2, "serious": 3, "critical": 4}
+NO_BOX: Box = 0, 0, 0, 0
+"""Of a finding that comes from no picture."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +18,8 @@ class Finding:
     kind: str
     label: str
     asset: str | None = None
+    phase: str | None = None
+    part: str | None = None
     grade: Grade
     provisional: bool = False
     box: Box
@@ -34,9 +38,26 @@ class Finding:
     deadline_hours: float | None = None
     advice: str
 
+    def record(self) -> dict[str, Any]:
+        """As JSON holds it."""
+        return vars(self) | {"box": list(map(float, self.box))}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Finding":
+        """A newer gridpatrol in the same fleet may have stored more keys."""
+        known = {name: value for name, value in record.items() if name in cls.__dataclass_fields__}
+        known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
+        return cls(**known)
+
     @property
     def subject(self) -> str:
-        return f"oil on {self.label}" if self.kind == "oil" else self.label
+        return {"oil": "oil on ", "trend": "rising "}.get(self.kind, "") + self.label
+
+    @property
+    def title(self) -> str:
+        """Such as 'CT-101 phase A, connector'."""
+        phase = f" phase {self.phase}" if self.phase else ""
+        return f"{self.asset}{phase}, {self.subject}" if self.asset else self.subject
 
     @property
     def t1_text(self) -> str:
@@ -45,3 +66,26 @@ class Finding:
     @property
     def urgency(self) -> tuple[int, bool]:
         return SEVERITY[self.grade], not self.provisional
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """What a taught part read, healthy or not, for its trend."""
+
+    kind: str
+    asset: str
+    phase: str | None = None
+    part: str
+    quantity: str
+    value: float
+    unit: str
+    grade: Grade
+    box: Box
+    air: float | None = None
+    peer: float | None = None
+    limit: float | None = None
+    clipped: bool = False
+
+    @property
+    def key(self) -> tuple[str, str, str | None, str]:
+        return self.kind, self.asset, self.phase, self.part

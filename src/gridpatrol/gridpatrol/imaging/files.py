@@ -4,7 +4,9 @@ import io
 import struct
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import cv2
@@ -43,6 +45,20 @@ def read_file(path: Path, camera: Camera) -> Iterator[Frame]:
         yield Frame.unreadable(source, camera.kind, error.strerror or error)
     except UnreadableError as error:
         yield Frame.unreadable(source, camera.kind, error)
+
+
+def time_taken(path: Path) -> float | None:
+    """From a JPEG's EXIF data, which survives copying, or else from when the file was saved."""
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        from PIL import ExifTags, Image
+
+        with suppress(Exception), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            exif = image.getexif().get_ifd(ExifTags.IFD.Exif)
+            zone = exif.get(ExifTags.Base.OffsetTimeOriginal, "")
+            return datetime.fromisoformat(exif[ExifTags.Base.DateTimeOriginal].replace(":", "-", 2) + zone).timestamp()
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return None
 
 
 def read_image(source: str, data: bytes, camera: Camera) -> Frame:

@@ -32,6 +32,8 @@ class Frame:
     """The temperature at which the camera clips."""
     raw: Pixels | None = None
     """The camera's own counts or false colours, where the temperatures were made from those."""
+    taken: float | None = None
+    """Seconds since 1970, where a recording tells."""
 
     @property
     def has_temperatures(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,15 @@ from pydantic import Field
 from gridpatrol.errors import UnreadableError, UsageError
 from gridpatrol.imaging.bags import BAG_SUFFIXES, Bag, is_bag
 from gridpatrol.imaging.cameras import Camera
-from gridpatrol.imaging.files import IMAGE_SUFFIXES, TABLE_SUFFIXES, read_file
+from gridpatrol.imaging.files import IMAGE_SUFFIXES, TABLE_SUFFIXES, read_file, time_taken
 from gridpatrol.imaging.frame import Frame, Kind
 from gridpatrol.imaging.video import VIDEO_SUFFIXES, read_video
 from gridpatrol.resources import Strict
 
 SUFFIXES = IMAGE_SUFFIXES | TABLE_SUFFIXES | VIDEO_SUFFIXES | BAG_SUFFIXES
 RESULTS_FILE = "results.jsonl"
+EARLIEST_STAMP = 1e9
+"""An earlier stamp, before 2001, counts from the start of a simulator or a camera."""
 
 
 class TopicSettings(Strict):
@@ -66,14 +69,21 @@ class Recording:
                 continue
             try:
                 if isinstance(item, Bag):
-                    yield from item
-                elif item.suffix.lower() in VIDEO_SUFFIXES:
-                    for number, picture in enumerate(read_video(str(item), self.camera)):
-                        yield self.camera.frame(f"{item}#{number}", picture), None
+                    saved = time_taken(item.path)
+                    for frame, header in item:
+                        stamp = header.stamp.sec + header.stamp.nanosec / 1e9 if header else 0
+                        yield replace(frame, taken=stamp if stamp > EARLIEST_STAMP else saved), header
                 else:
-                    yield from ((frame, None) for frame in read_file(item, self.camera))
+                    saved = time_taken(item)
+                    yield from ((replace(frame, taken=saved), None) for frame in self._frames(item))
             except UnreadableError as error:
                 yield Frame.unreadable(str(item.path if isinstance(item, Bag) else item), self.camera.kind, error), None
+
+    def _frames(self, path: Path) -> Iterator[Frame]:
+        if path.suffix.lower() not in VIDEO_SUFFIXES:
+            return read_file(path, self.camera)
+        pictures = enumerate(read_video(str(path), self.camera))
+        return (self.camera.frame(f"{path}#{number}", picture) for number, picture in pictures)
 
     def _find(self, path: Path) -> Iterator[Path | Bag | Frame]:
         try:

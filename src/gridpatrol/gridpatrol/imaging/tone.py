@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from gridpatrol.imaging import palettes
-from gridpatrol.imaging.frame import Pixels, quantiles, sample
+from gridpatrol.imaging.frame import Frame, Pixels, quantiles, sample
 
 LEVELS = 2048
 
@@ -17,6 +17,12 @@ def heat(pixels: Pixels) -> Pixels:
     if np.isnan(values.min()):
         return np.nan_to_num(values, nan=float(np.nan_to_num(quantiles(sample(values), 0.02)[0])))
     return values
+
+
+def values(frame: Frame, step: int = 1) -> Pixels:
+    """One float32 channel of any frame, from every `step`th pixel: its heat, or a photo's brightness."""
+    pixels = np.ascontiguousarray(frame.pixels[::step, ::step])
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY).astype(np.float32) if frame.kind == "visible" else heat(pixels)
 
 
 def equalise(values: Pixels) -> Pixels:

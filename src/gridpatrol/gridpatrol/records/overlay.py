@@ -53,6 +53,10 @@ def annotate(inspection: Inspection) -> Pixels:
     return canvas
 
 
+def jpeg(picture: Pixels, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def _picture(frame: Frame) -> Pixels:
     if frame.status == "unreadable":
         return np.zeros((48, 768, 3), np.uint8)

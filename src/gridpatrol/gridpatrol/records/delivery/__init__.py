@@ -1,0 +1,1 @@
+"""Getting alerts to people and to other systems."""

@@ -1,0 +1,1 @@
+"""Registers, histories, readings, limits and cases, from the files that offices keep."""

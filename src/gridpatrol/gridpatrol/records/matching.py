@@ -1,0 +1,81 @@
+"""Which alert each finding of a frame belongs to."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, select
+
+from gridpatrol.records import alerts
+from gridpatrol.records.alerts import ACTIVE, Sighting
+from gridpatrol.records.database import Row, rows
+from gridpatrol.records.listing import SHOWN
+from gridpatrol.records.scenes import Place, Scene
+from gridpatrol.records.schema import alerts as table
+
+REMEMBERED = 2000
+"""Of the alerts without an asset, the latest to compare a new scene with."""
+FOLLOWED_FRAMES = 30
+
+
+class Matcher:
+    """It also follows a defect from frame to frame, so that a robot that drives past raises one alert."""
+
+    def __init__(self, robot: str) -> None:
+        self._robot = robot
+        self._frame = 0
+        self._followed: OrderedDict[str, tuple[int, Place]] = OrderedDict()
+        self._first_seen: dict[str, Place] = {}
+
+    def match(self, connection: Connection, sightings: list[Sighting], scene: Scene | None) -> list[Row | None]:
+        """Two findings of one frame share an alert only where they name the same part of an asset."""
+        matched = [alerts.by_key(connection, each) if each.finding.asset else None for each in sightings]
+        if scene is None:
+            return matched
+        loose = {number: each for number, each in enumerate(sightings) if not each.finding.asset}
+        followed = {name: place for name, (_, place) in self._followed.items()}
+        taken: set[str] = set()
+        for following in (True, False):
+            if not loose:
+                break
+            places = followed if following else self._stored(connection)
+            near = list(_near(places, loose, scene, following))
+            query = select(*SHOWN).where(table.c.id.in_({name for *_, name in near}))
+            known = {alert["id"]: alert for alert in rows(connection, query)} if near else {}
+            near = [entry for entry in near if entry[2] in known]
+            for _, number, name in sorted(near, key=lambda entry: (known[entry[2]]["state"] not in ACTIVE, entry)):
+                if number in loose and name not in taken and alerts.covers(known[name], loose[number]):
+                    matched[number] = known[name]
+                    taken.add(name)
+                    del loose[number]
+        return matched
+
+    def follow(self, name: str, place: Place) -> None:
+        self._followed[name] = self._frame, place
+        self._followed.move_to_end(name)
+
+    def next_frame(self) -> None:
+        self._frame += 1
+        while self._followed and next(iter(self._followed.values()))[0] < self._frame - FOLLOWED_FRAMES:
+            self._followed.popitem(last=False)
+
+    def _stored(self, connection: Connection) -> dict[str, Place]:
+        latest = select(table.c.id).where(table.c.key.is_(None), table.c.robot == self._robot)
+        latest = latest.order_by(table.c.state.not_in(ACTIVE), table.c.changed.desc()).limit(REMEMBERED)
+        places = {name: self._first_seen.get(name) for name in connection.scalars(latest)}
+        unread = select(table.c.id, table.c.scene).where(table.c.id.in_([n for n, p in places.items() if not p]))
+        places |= {name: Place.from_record(scene) for name, scene in connection.execute(unread) if scene}
+        self._first_seen = {name: place for name, place in places.items() if place}
+        return self._first_seen
+
+
+def _near(
+    places: dict[str, Place], loose: dict[int, Sighting], scene: Scene, following: bool
+) -> Iterator[tuple[float, int, str]]:
+    for name, place in places.items():
+        if not any(place.is_within_reach(each.finding) for each in loose.values()):
+            continue
+        if (shift := scene.shift_from(place.scene, following)) is None:
+            continue
+        for number, sighting in loose.items():
+            if (distance := place.distance(sighting.finding, shift)) is not None:
+                yield distance, number, name

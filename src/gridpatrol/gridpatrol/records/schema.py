@@ -1,0 +1,162 @@
+"""The tables. A change here needs a migration: see docs/development.md."""
+
+import hashlib
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+REVISION = "0001"
+metadata = MetaData()
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite would drop the zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def identity(*parts: object, length: int = 24) -> str:
+    """The same facts get the same id in every database, which is how duplicates are dropped."""
+    facts = [part.timestamp() if isinstance(part, datetime) else part for part in parts]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:length]
+
+
+def new_version() -> int:
+    return time.time_ns() // 1000
+
+
+def _shared(name: str, *columns: Any) -> Table:
+    """A table that is copied to the central database. Of two copies of a row, the higher version holds."""
+    unsent = text("unsent")
+    return Table(
+        name,
+        metadata,
+        Column("id", Text, primary_key=True),
+        *columns,
+        Column("version", BigInteger, nullable=False, default=new_version),
+        Column("unsent", Boolean, nullable=False, default=True),
+        Index(f"ix_{name}_unsent", "id", sqlite_where=unsent, postgresql_where=unsent),
+    )
+
+
+def _texts(*names: str) -> list[Column[str]]:
+    return [Column(name, Text) for name in names]
+
+
+def _numbers(*names: str) -> list[Column[float]]:
+    return [Column(name, Double) for name in names]
+
+
+def _at() -> Column[datetime]:
+    return Column("at", Moment, nullable=False, index=True)
+
+
+def _json(name: str) -> Column[Any]:
+    return Column(name, JSON(none_as_null=True))
+
+
+assets = _shared(
+    "assets", *_texts("name", "type", "location", "maker", "model"), *_numbers("rated_current"), _json("details")
+)
+maintenance = _shared(
+    "maintenance", Column("asset", Text, nullable=False, index=True), _at(), *_texts("work", "by"), _json("details")
+)
+limits = _shared("limits", *_texts("asset", "quantity", "unit", "grade"), *_numbers("low", "high"), _json("details"))
+cases = _shared("cases", *_texts("type", "asset", "symptom", "remedy", "opinion", "notes", "alert"), _json("details"))
+
+patrols = _shared(
+    "patrols",
+    *_texts("robot", "kind", "name", "state", "reason"),
+    _at(),
+    Column("started", Moment),
+    Column("ended", Moment),
+    _json("points"),
+)
+visits = _shared(
+    "visits",
+    _at(),
+    Column("patrol", Text, index=True),
+    *_texts("robot", "point", "source", "status", "reason", "grade"),
+    Index("ix_visits_point", "point", "at"),
+)
+readings = _shared(
+    "readings",
+    _at(),
+    *_texts("asset", "phase", "part", "quantity", "unit", "grade", "point", "source", "screened"),
+    *_numbers("value", "air", "peer", "limit"),
+    Index("ix_readings_asset", "asset", "at"),
+)
+evidence = _shared(
+    "evidence",
+    _at(),
+    *_texts("source", "raw_type"),
+    Column("size", Integer, nullable=False),
+    # Null where the records have a folder to keep the files in.
+    Column("raw", LargeBinary),
+    Column("picture", LargeBinary),
+)
+findings = _shared(
+    "findings",
+    _at(),
+    Column("alert", Text, nullable=False, index=True),
+    *_texts("robot", "source", "point", "patrol", "grade", "evidence"),
+    _json("finding"),
+)
+alerts = _shared(
+    "alerts",
+    Column("key", Text, index=True),
+    *_texts("robot", "kind", "asset", "point"),
+    _json("scene"),
+    # The rest is worked out from the alert's events.
+    Column("state", Text, index=True),
+    *_texts("grade", "firm_grade", "source", "evidence"),
+    Column("provisional", Boolean),
+    Column("quiet", Boolean),
+    *(Column(name, Moment) for name in ("raised", "deadline", "closed", "changed")),
+    Column("event_count", Integer),
+    _json("finding"),
+)
+events = _shared(
+    "events",
+    _at(),
+    Column("alert", Text, nullable=False, index=True),
+    *_texts("kind", "by", "note", "source", "evidence"),
+    Column("deadline", Moment),
+    Column("quiet", Boolean, nullable=False),
+    _json("finding"),
+)
+
+# These two belong to one database alone.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("event", Text, primary_key=True),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("error", Text),
+)
+state = Table("state", metadata, Column("id", Text, primary_key=True), _json("value"))

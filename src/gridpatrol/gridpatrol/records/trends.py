@@ -1,0 +1,79 @@
+"""Warns of a steady rise before it reaches a limit."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from gridpatrol.diagnosis.finding import NO_BOX, Finding
+from gridpatrol.records.database import Row
+from gridpatrol.records.schema import readings
+
+WINDOW = timedelta(days=45)
+MIN_DAYS = 7
+MIN_STEADINESS = 0.6
+"""Kendall's tau: 0.6 means that in four of five pairs of days, the later one is higher."""
+MIN_SHARE = 0.05
+"""The rise so far, as a share of the room that there was below the limit."""
+HORIZON_DAYS = 90
+SERIES = ("asset", "phase", "part", "quantity")
+
+
+@dataclass(frozen=True)
+class Trend:
+    per_day: float
+    days: int
+    days_left: float
+
+
+def steady_rise(days: Sequence[float], values: Sequence[float], room: float) -> Trend | None:
+    """`room` is how far the last value is below its limit. The slope is Theil and Sen's, which outliers do not move."""
+    if len(days) < MIN_DAYS or room <= 0:
+        return None
+    first, second = np.triu_indices(len(days), 1)
+    slopes = (np.take(values, second) - np.take(values, first)) / (np.take(days, second) - np.take(days, first))
+    slope, span = float(np.median(slopes)), days[-1] - days[0]
+    # Of few days, chance alone puts many in order.
+    needed = max(MIN_STEADINESS, 3.5 * np.sqrt(2 * (2 * len(days) + 5) / (9 * len(days) * (len(days) - 1))) - 0.15)
+    if np.sign(slopes).mean() < needed or slope * span < MIN_SHARE * (room + slope * span):
+        return None
+    return Trend(slope, round(span), room / slope) if room / slope <= HORIZON_DAYS else None
+
+
+def warning(connection: Connection, latest: Row) -> Finding | None:
+    """For the series that this reading ends. The air's temperature is taken out, so a warm spell is no trend."""
+    if latest["limit"] is None or latest["screened"]:
+        return None
+    query = select(readings.c.at, readings.c.value, readings.c.air).where(
+        readings.c.asset == latest["asset"],
+        *(readings.c[name].is_not_distinct_from(latest[name]) for name in (*SERIES[1:], "unit")),
+        readings.c.at.between(latest["at"] - WINDOW, latest["at"]),
+        readings.c.screened.is_(None),
+    )
+    by_day = defaultdict(list)
+    for at, value, air in connection.execute(query):
+        by_day[at.toordinal()].append(value - (air or 0))
+    days = sorted(by_day)
+    trend = steady_rise(days, [statistics.median(by_day[day]) for day in days], latest["limit"] - latest["value"])
+    if trend is None:
+        return None
+    unit = f" {latest['unit']}" if latest["unit"] else ""
+    step = " K" if unit == " °C" else unit
+    return Finding(
+        kind="trend",
+        label=latest["quantity"],
+        asset=latest["asset"],
+        phase=latest["phase"],
+        part=latest["part"] or latest["quantity"],
+        grade="general",
+        provisional=True,
+        box=NO_BOX,
+        rule="trend",
+        reason=f"it has risen by {trend.per_day:.2g}{step} a day for {trend.days} days, and would reach "
+        f"{latest['limit']:g}{unit} in about {max(round(trend.days_left), 1)} days",
+        advice="Check whether the load explains the rise. If not, plan a repair before the limit is reached.",
+    )
