@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 from faults import CLASSES, GRADES, Case, can_hold, inject
 
+from gridpatrol.chain import Diagnoser, Known, detected, inspect, segmented
 from gridpatrol.detection.detector import Detection, Detector, DetectorSettings
 from gridpatrol.geometry import contains, iou
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.imaging.sources import Recording
-from gridpatrol.inspection import Diagnoser, Inspection, detected, inspect, segmented
+from gridpatrol.inspection import Inspection
 
 
 def read_boxes(path: Path) -> dict[str, list[Detection]]:
@@ -28,6 +29,13 @@ def read_boxes(path: Path) -> dict[str, list[Detection]]:
         if not label.get("iscrowd"):
             boxes[label["image_id"]].append(Detection(names[label["category_id"]], 1, (x, y, x + width, y + height)))
     return {Path(image["file_name"]).name: boxes[image["id"]] for image in coco["images"]}
+
+
+def healthy_scenes(folder: Path) -> list[tuple[Frame, list[Detection]]]:
+    """The frames that have labelled equipment and no marked hot spot."""
+    marked, labelled = read_boxes(folder / "hot_spots.json"), read_boxes(folder / "equipment.json")
+    frames = {Path(frame.source).name: frame for frame in Recording([folder / "thermal"], Camera("centikelvin"))}
+    return [(frame, labelled[name]) for name, frame in frames.items() if name in labelled and not marked[name]]
 
 
 def as_they_are(inspections: list[Inspection], marked: dict[str, list[Detection]]) -> dict[str, float]:
@@ -95,24 +103,20 @@ def main() -> None:
     args = parser.parse_args()
     folder = Path(os.environ["GRIDPATROL_DATA"], "substation", args.split)
     frames = list(Recording([folder / "thermal"], Camera("centikelvin")))
-    marked, labelled = read_boxes(folder / "hot_spots.json"), read_boxes(folder / "equipment.json")
+    marked = read_boxes(folder / "hot_spots.json")
     detector, diagnoser = Detector(DetectorSettings(model=args.model)), Diagnoser()
     print(f"{len(frames)} real frames, as they are")
     for name, value in as_they_are([inspect(frame, detector, diagnoser) for frame in frames], marked).items():
         print(f"  {name}: {value:.3f}")
-    names = [Path(frame.source).name for frame in frames]
-    healthy = [
-        (frame, labelled[name])
-        for frame, name in zip(frames, names, strict=True)
-        if name in labelled and not marked[name]
-    ]
     counts: dict[str, Counter[tuple[str, str, str]]] = {"labelled": Counter(), "detector's": Counter()}
-    for case, parts in cases(healthy, args.each, args.seed):
+    for case, parts in cases(healthy_scenes(folder), args.each, args.seed):
         start = segmented(Frame("injected", "thermal", case.celsius.astype(np.float32)))
         for boxes, inspection in zip(
             counts, (replace(start, detections=parts), detected(start, detector)), strict=True
         ):
-            counts[boxes][case.heating, case.grade, grade_given(case, diagnoser(inspection, case.ambient))] += 1
+            counts[boxes][
+                case.heating, case.grade, grade_given(case, diagnoser(inspection, known=Known(case.ambient)))
+            ] += 1
     for boxes, count in counts.items():
         print(f"Injected faults, with the {boxes} boxes (rows: injected; columns: found)")
         print_confusion(count)

@@ -17,11 +17,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from gridpatrol.chain import Diagnoser, inspect, segmented
 from gridpatrol.detection.detector import Detector, DetectorSettings
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_file
 from gridpatrol.imaging.frame import Frame
-from gridpatrol.inspection import Diagnoser, inspect, segmented
 from gridpatrol_nodes.isolation import isolate
 
 CASES = [

@@ -1,14 +1,18 @@
-"""Writes docs/settings.md from the settings classes: ./run --full python docs/generate.py."""
+"""Writes settings.md and site.schema.json from the classes: ./run --full python docs/generate.py."""
 
+import json
 from pathlib import Path
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from gridpatrol.chain import DiagnosisSettings
 from gridpatrol.detection.detector import DetectorSettings
 from gridpatrol.imaging.cameras import CameraSettings
 from gridpatrol.imaging.sources import TopicSettings
-from gridpatrol.inspection import DiagnosisSettings
+from gridpatrol.records.delivery.channels import Mqtt, Notify, Receiver, Webhook
+from gridpatrol.records.delivery.settings import Delivery
+from gridpatrol.site import model, schedule
 from gridpatrol_nodes.settings import SETTINGS
 from gridpatrol_train.recipe import Augmentation, NetworkSpec, Recipe, Schedule
 
@@ -19,11 +23,32 @@ SHARED = {
     "Detector": DetectorSettings,
     "Diagnosis": DiagnosisSettings,
 }
+SCHEMA = PAGE.with_name("site.schema.json")
+SITE = {
+    "Top level": model.Site,
+    "`assets`": model.Asset,
+    "`points`": model.Point,
+    "A point's `parts`": model.Part,
+    "A `pose`": schedule.Pose,
+    "`schedule`": schedule.Schedule,
+    "Its `patrols`": schedule.Patrol,
+    "Its `charging` and `blackouts`": schedule.Window,
+    "Its `outages`": schedule.Outage,
+    "Its `night_patrol`": schedule.NightPatrol,
+    "`robots`": schedule.Robot,
+    "`docks`": schedule.Dock,
+    "`battery`": schedule.Battery,
+}
+RECEIVERS = {"`webhooks`": Webhook, "`mqtt`": Mqtt, "`notify`": Notify}
 RECIPE = {"Top level": Recipe, "`network`": NetworkSpec, "`augment`": Augmentation, "`schedule`": Schedule}
 
 
 def default(field: FieldInfo) -> str:
-    return "" if field.is_required() or field.default is None else f"`{field.default}`"
+    return (
+        ""
+        if field.is_required() or field.default_factory or field.default in (None, (), "", [])
+        else f"`{field.default}`"
+    )
 
 
 def table(title: str, settings: type[BaseModel], without: tuple[type[BaseModel], ...] = ()) -> str:
@@ -46,6 +71,12 @@ def page() -> str:
         "## Node parameters",
         "Each node also takes its share of the settings above. Parameters are read once, at the start.",
         *(table(f"`{node}`", settings, tuple(SHARED.values())) for node, settings in SETTINGS.items()),
+        "## Site file",
+        *(table(title, settings) for title, settings in SITE.items()),
+        "## Delivery file",
+        table("Top level", Delivery),
+        table("Every receiver", Receiver),
+        *(table(title, settings, (Receiver,)) for title, settings in RECEIVERS.items()),
         "## Recipes",
         "`input` takes `kind` (`thermal` or `visible`), `width`, `height` (multiples of 32) and `otsu`.",
         *(table(title, settings) for title, settings in RECIPE.items()),
@@ -53,5 +84,10 @@ def page() -> str:
     return "\n\n".join(sections) + "\n"
 
 
+def schema() -> str:
+    return json.dumps(model.Site.model_json_schema(), indent=2, ensure_ascii=False) + "\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(page())
+    SCHEMA.write_text(schema())

@@ -22,12 +22,14 @@ PYTHON_PACKAGES = {
 # For each package: what it depends on, and the interfaces to build.
 INTERFACES = {
     "composition_interfaces": (["rcl_interfaces"], ["*"]),
+    "nav2_msgs": (["builtin_interfaces", "geometry_msgs", "std_msgs"], ["NavigateToPose", "DockRobot", "UndockRobot"]),
     "tf2_msgs": (["builtin_interfaces", "geometry_msgs"], ["TFMessage"]),
     "vision_msgs": (
         ["std_msgs", "geometry_msgs"],
         ["Detection2D", "Detection2DArray", "BoundingBox2D", "Point2D", "Pose2D", "ObjectHypothesis*"],
     ),
 }
+UNUSED_DEPENDENCY = re.compile(r"<(\w*depend)>(rclcpp|nav2_common|geographic_msgs)</\1>")
 CMAKE = """cmake_minimum_required(VERSION 3.20)
 project({name})
 foreach(package ament_cmake rosidl_default_generators {needs})
@@ -60,7 +62,8 @@ def lay_out_interfaces(wheel: zipfile.ZipFile, members: dict[PurePosixPath, str]
         files = {"/".join(path.parts[2:]): member for path, member in members.items() if any(map(path.match, patterns))}
         for file, member in files.items():
             write(sources / name / file, wheel.read(member))
-        write(sources / name / "package.xml", wheel.read(f"{IN_WHEEL}/share/{name}/package.xml"))
+        manifest = wheel.read(f"{IN_WHEEL}/share/{name}/package.xml").decode()
+        write(sources / name / "package.xml", UNUSED_DEPENDENCY.sub("", manifest))
         write(sources / name / "CMakeLists.txt", CMAKE.format(name=name, needs=" ".join(needs), files=" ".join(files)))
 
 

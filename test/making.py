@@ -8,10 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import yaml
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.imaging.cameras import centikelvin
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
 from gridpatrol_sim.bay import render_bay, write_centikelvin
@@ -19,6 +21,7 @@ from gridpatrol_sim.oil import equipment, ground, marks
 from gridpatrol_sim.oil.layer import Layer
 
 ROOT = Path(__file__).parent.parent
+counts = centikelvin
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -55,8 +58,23 @@ def lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def counts(celsius):
-    return ((celsius + 273.15) * 100).round().astype(np.uint16)
+def bay_site(folder, more="", **overrides):
+    """A site whose point 'bay' has the rendered bay's current transformers and right-hand clamps."""
+    bay, parts = render_bay(fault=None), []
+    for number, phase in enumerate("ABC"):
+        for seen, group in ((bay.parts[3 * number], "bodies"), (bay.parts[3 * number + 2], "clamps")):
+            part = {
+                "asset": f"CT-10{number + 1}",
+                "phase": phase,
+                "type": seen.label,
+                "box": list(seen.box),
+                "group": group,
+            }
+            parts.append(part | overrides.get(group, {}))
+    write_centikelvin(folder / "bay.png", bay.celsius)
+    point = {"id": "bay", "pose": {"x": 4, "y": 2.5, "yaw": 1.57}, "reference": "bay.png", "parts": parts}
+    (folder / "site.yaml").write_text(yaml.safe_dump({"points": [point]}) + more)
+    return folder / "site.yaml"
 
 
 def bay_folder(folder, faults=(118, None, 95)):

@@ -8,9 +8,11 @@ endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Alert.msg
+  msg/AtPoint.msg
   msg/Finding.msg
   msg/HotSpot.msg
   msg/Inspection.msg
+  msg/Measurement.msg
   msg/SensorReading.msg
   DEPENDENCIES ${interface_dependencies})
 

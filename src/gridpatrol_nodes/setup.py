@@ -15,6 +15,7 @@ setup(
         "console_scripts": [
             f"{node} = gridpatrol_nodes.main:{node}"
             for node in ("camera_driver", "thermal_segmenter", "detector", "diagnosis_rules", "alert_publisher")
-        ]
+        ],
+        "gridpatrol.live": [f"ros = {NAME}.live_view:capture"],
     },
 )

@@ -10,12 +10,12 @@ import pytest
 from diagnosis import as_they_are, cases, grade_given, read_boxes
 from making import oil_photo
 
+from gridpatrol.chain import Diagnoser, inspect, segmented
 from gridpatrol.detection.detector import Detector, DetectorSettings
 from gridpatrol.geometry import contains, iou
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.imaging.sources import Recording
-from gridpatrol.inspection import Diagnoser, inspect, segmented
 
 DIAGNOSER = Diagnoser()
 

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from making import counts
 
+from gridpatrol.chain import Diagnoser, segmented
 from gridpatrol.detection.detector import Detection
 from gridpatrol.geometry import contains, window
 from gridpatrol.imaging import palettes
 from gridpatrol.imaging.cameras import Camera, CameraSettings
-from gridpatrol.inspection import Diagnoser, segmented
 from gridpatrol_sim.bay import render_bay
 
 HEALTHY = render_bay(fault=None)

@@ -9,7 +9,18 @@ import generate
 import pytest
 from making import ROOT, bay_folder
 
-LAYERS = ["imaging", "segmentation", "detection", "diagnosis", "inspection", "records", "cli"]
+LAYERS = [
+    "imaging",
+    "segmentation",
+    "detection",
+    "diagnosis",
+    "site",
+    "inspection",
+    "chain",
+    "patrol",
+    "records",
+    "cli",
+]
 ROS_AND_TORCH = re.compile(r"rclpy|cv_bridge|launch.*|\w+_msgs|torch.*|gridpatrol_\w+")
 
 
@@ -38,6 +49,7 @@ def test_the_models_are_small_and_each_has_a_card():
 
 def test_the_settings_page_is_current():
     assert generate.PAGE.read_text() == generate.page(), "run docs/generate.py"
+    assert generate.SCHEMA.read_text() == generate.schema(), "run docs/generate.py"
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from making import BAY, bay_folder, finding, lines, seen
 from sqlalchemy import select
 
-from gridpatrol.diagnosis.finding import SEVERITY
+from gridpatrol.diagnosis.finding import SEVERITY, Measurement
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.sources import Recording
@@ -144,6 +144,36 @@ def test_the_pose_tells_bays_apart_that_look_alike(records):
     assert raised == [1, 0, 1, 1, 0]
 
 
+def test_a_defect_seen_on_the_way_to_its_point_is_one_alert(records):
+    on_the_way, at_the_point = seen(finding()), seen(finding(asset="CT-102", phase="B", part="clamp"), point="bay")
+    first = Recorder(records)
+    assert [kinds(first.add(each, NOW)) for each in (on_the_way, at_the_point, on_the_way)] == [
+        ["raised"],
+        ["identified"],
+        [],
+    ]
+    assert [kinds(Recorder(records).add(each, NOW + 24 * HOUR)) for each in (on_the_way, at_the_point)] == [[], []]
+    assert [(alert["asset"], alert["point"], alert["finding"]["phase"]) for alert in listed(records)] == [
+        ("CT-102", "bay", "B")
+    ]
+    assert kinds(first.add(seen(finding(asset="CT-202", phase="B", part="clamp")), NOW)) == ["raised"]
+
+
+def test_a_part_that_could_not_be_judged_is_open_until_it_is_measured(records):
+    part = {"asset": "CT-102", "part": "clamp"}
+    sound = Measurement(
+        kind="thermal", quantity="temperature", value=25, unit="°C", grade="normal", box=(0, 0, 9, 9), **part
+    )
+    recorder = Recorder(records)
+    for hour, grade in ((0, "unknown"), (2, "general")):
+        recorder.add(seen(finding(grade, **part)), NOW + hour * HOUR)
+        recorder.add(seen(measurements=[sound]), NOW + (hour + 1) * HOUR)
+    assert [(alert["grade"], alert["state"]) for alert in listed(records)] == [
+        ("general", "open"),
+        ("unknown", "resolved"),
+    ]
+
+
 def test_a_robot_that_drives_past_raises_one_alert(records):
     recorder = Recorder(records, live=True)
     for step in range(15):
@@ -173,7 +203,7 @@ def test_the_order_of_sightings_does_not_change_the_grade_or_the_deadline(sighti
         deadline = None if provisional or not found.deadline_hours else NOW + found.deadline_hours * HOUR
         return {"kind": "raised", "at": NOW, "quiet": False, "finding": found.record(), "deadline": deadline}
 
-    history = [event(*each) | {"source": "", "evidence": None} for each in sightings]
+    history = [event(*each) | {"source": "", "evidence": None, "point": None} for each in sightings]
     folded = alerts.fold(history)
     assert folded == alerts.fold(random.Random(seed).sample(history, len(history)))
     assert SEVERITY[folded["grade"]] == max(SEVERITY[grade] for grade, _ in sightings)

@@ -3,7 +3,7 @@
 std_msgs/Header header            # the camera image's, where a frame caused this
 string id                         # of the alert
 string event_id                   # of this message, which may arrive more than once
-string event                      # raised, escalated, overdue, confirmed, acknowledged, resolved or dismissed
+string event                      # raised, identified, escalated, overdue, confirmed, acknowledged, resolved or dismissed
 string by
 string note
 

@@ -7,6 +7,7 @@ string status             # ok, unmeasured or unreadable
 string reason             # why the status is not ok
 sensor_msgs/Image image   # 32FC1 in degrees Celsius for a thermal frame that is ok; otherwise a picture
 float64 ceiling           # the temperature at which the camera clips
+bool painted              # the temperatures were read off false colours
 float64 taken             # seconds since 1970, where a recording tells; otherwise 0
 
 HotSpot[] hot_spots
@@ -14,3 +15,8 @@ vision_msgs/Detection2D[] detections
 bool provisional_model    # the detector learned from rendered defects
 Finding[] findings
 uint8 oil_level           # 1, 2 or 3; 0 for none
+
+AtPoint at                # where the frame was credited to an inspection point
+float64 alignment         # confidence of the match with its reference; NaN without one
+string off_point          # why the match was refused, which makes the frame unmeasured for the point
+Measurement[] measurements

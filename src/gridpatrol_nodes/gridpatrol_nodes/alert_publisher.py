@@ -26,7 +26,7 @@ from gridpatrol_nodes import qos
 from gridpatrol_nodes.alert_topic import AlertTopic
 from gridpatrol_nodes.convert import read_inspection, read_pose, read_time
 from gridpatrol_nodes.settings import AlertSettings
-from gridpatrol_nodes.stage import HEALTHY, Health, Stage
+from gridpatrol_nodes.stage import HEALTHY, Health, Stage, follow_pose
 
 
 class AlertPublisher(Stage):
@@ -43,10 +43,10 @@ class AlertPublisher(Stage):
     def _on_result(self, message: msg.Inspection) -> None:
         inspection = read_inspection(message)
         frame = inspection.frame
-        if frame.reason and (isinstance(self._work, _Replay) or not self._unjudged.get(frame.kind)):
-            self.get_logger().warning(f"{frame.source} is {frame.status}: {frame.reason}")
-        self._unjudged[frame.kind] = frame.reason
-        self._work.add(inspection, message.header)
+        if inspection.reason and (isinstance(self._work, _Replay) or not self._unjudged.get(frame.kind)):
+            self.get_logger().warning(f"{frame.source} is {inspection.status}: {inspection.reason}")
+        self._unjudged[frame.kind] = inspection.reason
+        self._work.add(inspection, message)
         self._processed.publish(UInt64(data=self.frames))
 
     def _health(self) -> Health:
@@ -71,13 +71,13 @@ class _Replay:
         self._run = Run(settings.output, settings.robot, settings.delivery if settings.notify else None)
         self._announced: set[str] = set()
 
-    def add(self, inspection: Inspection, header: Header) -> None:
+    def add(self, inspection: Inspection, message: msg.Inspection) -> None:
         try:
             recorded = self._run.add(inspection)
         except OSError as error:
             raise UsageError(f"the results cannot be written: {error.strerror}") from error
         for event in recorded.events:
-            self._topic.caused_by(event["id"], header)
+            self._topic.caused_by(event["id"], message.header)
             self._topic.send(listing.notice(self._run.records, event["id"], self._node.now()))
             self._announced.add(event["alert"])
         for name in set(recorded.alerts) - self._announced:
@@ -106,14 +106,15 @@ class _Live:
             topic.publish(notice)
         self._keeper.start()
         node.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
-        node.follow_pose(self._on_pose)
+        follow_pose(node, self._on_pose)
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
         pose = read_pose(message.pose.pose)
         self._pose = pose if all(map(math.isfinite, pose)) else None
 
-    def add(self, inspection: Inspection, header: Header) -> None:
-        self._record(lambda recorder: recorder.add(inspection, self._node.now(), self._pose).events, header)
+    def add(self, inspection: Inspection, message: msg.Inspection) -> None:
+        now, patrol = self._node.now(), message.at.patrol or None
+        self._record(lambda recorder: recorder.add(inspection, now, self._pose, patrol).events, message.header)
         try:
             self._folder.add(inspection)
             self._write_fault = {}

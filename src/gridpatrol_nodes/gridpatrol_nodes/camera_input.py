@@ -20,6 +20,10 @@ from gridpatrol_nodes.stage import HEALTHY, Health, Stage
 COMPRESSED_SUFFIXES = ("/compressed", "/compressedDepth")
 
 
+def image_type(topic: str) -> Any:
+    return CompressedImage if topic.endswith(COMPRESSED_SUFFIXES) else Image
+
+
 class CameraInput:
     def __init__(
         self, node: Stage, settings: HeadSettings, camera: Camera, handle: Callable[[Frame, Header], None]
@@ -30,8 +34,7 @@ class CameraInput:
             node.receive(msg.Inspection, f"{camera.kind}/frames", self._on_frame, qos.REPLAY)
             return
         self._topic = node.resolve_topic_name(f"{camera.kind}/image_raw")
-        message_type = CompressedImage if self._topic.endswith(COMPRESSED_SUFFIXES) else Image
-        node.receive(message_type, f"{camera.kind}/image_raw", self._on_image, qos.SENSOR_INPUT)
+        node.receive(image_type(self._topic), f"{camera.kind}/image_raw", self._on_image, qos.SENSOR_INPUT)
         node.health = self._health
 
     def _on_frame(self, message: msg.Inspection) -> None:

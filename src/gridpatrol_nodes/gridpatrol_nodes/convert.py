@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
 from gridpatrol.detection.detector import Detection
-from gridpatrol.diagnosis.finding import Finding
+from gridpatrol.diagnosis.finding import Finding, Measurement
 from gridpatrol.geometry import Pose
 from gridpatrol.imaging.frame import Frame, Pixels, printable
 from gridpatrol.imaging.messages import image_pixels
@@ -32,7 +32,7 @@ def image_message(pixels: Pixels, header: Header) -> Image:
     return image
 
 
-def inspection_message(inspection: Inspection, header: Header) -> msg.Inspection:
+def inspection_message(inspection: Inspection, header: Header, at: msg.AtPoint | None = None) -> msg.Inspection:
     frame = inspection.frame
     return msg.Inspection(
         header=header,
@@ -42,12 +42,17 @@ def inspection_message(inspection: Inspection, header: Header) -> msg.Inspection
         reason=printable(frame.reason or ""),
         image=image_message(frame.pixels, header) if frame.pixels.size else Image(header=header),
         ceiling=float(frame.ceiling),
+        painted=frame.painted,
         taken=frame.taken or 0.0,
         hot_spots=[flat_message(spot, msg.HotSpot) for spot in inspection.hot_spots],
         detections=[_detection_message(detection, header) for detection in inspection.detections],
         provisional_model=inspection.provisional_model,
         findings=[flat_message(finding, msg.Finding) for finding in inspection.findings],
         oil_level=inspection.oil_level or 0,
+        at=at if at and at.point == inspection.point else msg.AtPoint(point=inspection.point or ""),
+        alignment=math.nan if inspection.alignment is None else float(inspection.alignment),
+        off_point=printable(inspection.off_point or ""),
+        measurements=[flat_message(each, msg.Measurement) for each in inspection.measurements],
     )
 
 
@@ -58,12 +63,16 @@ def read_inspection(message: msg.Inspection) -> Inspection:
         pixels = image_pixels(message.image)
         frame = Frame(message.source, message.kind, pixels, message.status, message.reason or None, message.ceiling)
     return Inspection(
-        replace(frame, taken=message.taken or None),
+        replace(frame, painted=message.painted, taken=message.taken or None),
         [HotSpot(**_fields(spot)) for spot in message.hot_spots],
         [_read_detection(detection) for detection in message.detections],
         message.provisional_model,
         list(map(read_finding, message.findings)),
         message.oil_level or None,
+        message.at.point or None,
+        None if math.isnan(message.alignment) else message.alignment,
+        message.off_point or None,
+        [Measurement(**_fields(each)) for each in message.measurements],
     )
 
 
@@ -98,7 +107,7 @@ def read_pose(pose: Any) -> Pose:
     return pose.position.x, pose.position.y, yaw
 
 
-def flat_message(record: HotSpot | Finding, message_type: Any) -> Any:
+def flat_message(record: HotSpot | Finding | Measurement, message_type: Any) -> Any:
     """A message whose fields have the record's names. None becomes NaN, an empty text or an empty list."""
     values = {}
     for name, field_type in message_type.get_fields_and_field_types().items():

@@ -3,10 +3,11 @@
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from gridpatrol.chain import detected
 from gridpatrol.detection.detector import Detector
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
-from gridpatrol.inspection import Inspection, detected
+from gridpatrol.inspection import Inspection
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.camera_input import CameraInput

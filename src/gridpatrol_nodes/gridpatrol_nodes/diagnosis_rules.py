@@ -5,9 +5,11 @@ import time
 
 from sensor_msgs.msg import Temperature
 
-from gridpatrol.inspection import AMBIENT_RANGE, Diagnoser
+from gridpatrol.chain import AMBIENT_RANGE, Diagnoser, Known
+from gridpatrol.imaging.cameras import Camera
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
+from gridpatrol_nodes.arrivals import Arrivals
 from gridpatrol_nodes.convert import inspection_message, read_inspection
 from gridpatrol_nodes.settings import RulesSettings
 from gridpatrol_nodes.stage import Stage
@@ -18,7 +20,9 @@ class DiagnosisRules(Stage):
     def __init__(self) -> None:
         super().__init__("diagnosis_rules")
         self._settings = settings = self.read_settings(RulesSettings)
-        self._diagnoser = Diagnoser(settings)
+        self._diagnoser = Diagnoser(settings, Camera(settings))
+        self._currents: dict[str, tuple[float, float]] = {}
+        self._arrivals = None if settings.replay else Arrivals(self)
         self._air, self._air_until = 0.0, -math.inf
         self._views = Views(self, alone=settings.replay)
         self._output = self.create_publisher(msg.Inspection, "diagnosed", qos.results(settings.replay))
@@ -27,6 +31,11 @@ class DiagnosisRules(Stage):
             self.receive(msg.Inspection, f"{kind}/detected", self._diagnose, qos.chain(settings.replay))
         if not settings.replay:
             self.create_subscription(Temperature, "air_temperature", self._on_air, qos.SENSOR_INPUT)
+            self.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
+
+    def _on_sensor(self, message: msg.SensorReading) -> None:
+        if message.quantity == "current" and message.unit in ("", "A") and math.isfinite(message.value):
+            self._currents[message.asset] = abs(message.value), time.monotonic() + self._settings.air_valid_for
 
     def _on_air(self, message: Temperature) -> None:
         if AMBIENT_RANGE[0] <= message.temperature <= AMBIENT_RANGE[1]:
@@ -36,8 +45,9 @@ class DiagnosisRules(Stage):
             self.get_logger().warning(text, throttle_duration_sec=60)
 
     def _diagnose(self, message: msg.Inspection) -> None:
-        inspection = self._diagnoser(
-            read_inspection(message), self._air if time.monotonic() < self._air_until else None
-        )
+        at, now = self._arrivals and self._arrivals.at(message.header), time.monotonic()
+        currents = {asset: amperes for asset, (amperes, until) in self._currents.items() if now < until}
+        known = Known(self._air if now < self._air_until else None, bool(at and at.dark), currents)
+        inspection = self._diagnoser(read_inspection(message), at.point if at else None, known)
         self._views.show(inspection, message.header)
-        self._output.publish(inspection_message(inspection, message.header))
+        self._output.publish(inspection_message(inspection, message.header, at))

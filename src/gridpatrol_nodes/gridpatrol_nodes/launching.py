@@ -11,13 +11,13 @@ from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from gridpatrol.chain import Diagnoser, DiagnosisSettings
 from gridpatrol.detection.detector import Detector, DetectorSettings
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.frame import Kind
 from gridpatrol.imaging.sources import Recording, TopicSettings
 from gridpatrol.imaging.video import is_live
-from gridpatrol.inspection import Diagnoser, DiagnosisSettings
 from gridpatrol.resources import CONFIG, read_yaml, validate
 from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DriverSettings
 from launch import Action, LaunchContext
@@ -55,8 +55,6 @@ class Chain:
 
     def __init__(self, context: LaunchContext, replay: bool) -> None:
         self.given = {name: value for name, value in context.launch_configurations.items() if value != ""}
-        if "site" in self.given:
-            raise UsageError("this version reads no site file: leave site:= out")
         if replay and "delivery" in self.given:
             # A parameter file that a robot uses names one too, which asks for nothing.
             self.given.setdefault("notify", "true")
@@ -148,7 +146,10 @@ class Chain:
             Detector(
                 self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own), "visible"
             )
-        diagnoser = Diagnoser(self.add("diagnosis_rules"))
+        settings = self.add("diagnosis_rules", **self.camera_settings())
+        diagnoser = Diagnoser(settings, Camera(settings))
+        if self.replay or settings.point:
+            diagnoser.check_point(kinds)
         alerts: AlertSettings = self.add("alert_publisher", rules=diagnoser.settings.rules)
         if alerts.delivery and (alerts.notify or not self.replay):
             from gridpatrol.records.delivery.settings import load_delivery

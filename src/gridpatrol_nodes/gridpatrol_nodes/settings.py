@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
+from gridpatrol.chain import DiagnosisSettings
 from gridpatrol.detection.detector import DetectorSettings
 from gridpatrol.imaging.cameras import CameraSettings
 from gridpatrol.imaging.frame import Kind
 from gridpatrol.imaging.sources import TopicSettings
-from gridpatrol.inspection import DiagnosisSettings
 from gridpatrol.records.settings import RetentionSettings
 from gridpatrol.resources import Strict
 
@@ -32,8 +32,8 @@ class DetectorNodeSettings(HeadSettings, DetectorSettings):
     kind: Kind = Field("thermal", description="the branch: thermal, or visible")
 
 
-class RulesSettings(StageSettings, DiagnosisSettings):
-    air_valid_for: float = Field(900, gt=0, description="seconds for which a reading on air_temperature serves as T0")
+class RulesSettings(StageSettings, DiagnosisSettings, CameraSettings):
+    air_valid_for: float = Field(900, gt=0, description="seconds for which a reading of the air or a current holds")
 
 
 class AlertSettings(StageSettings, RetentionSettings):

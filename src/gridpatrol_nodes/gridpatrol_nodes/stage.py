@@ -58,11 +58,6 @@ class Stage(Node):
 
         return self.create_subscription(message_type, topic, counted, profile)
 
-    def follow_pose(self, handle: Callable[[PoseWithCovarianceStamped], None]) -> None:
-        """AMCL latches its pose, and sends none while the robot stands. Other localisers do not latch theirs."""
-        for profile in (qos.LATCHED, qos.SENSOR_INPUT):
-            self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", handle, profile)
-
     def report_health(self) -> None:
         level, text = self.health()
         counts = [KeyValue(key="frames", value=str(self.frames)), KeyValue(key="dropped", value=str(self.dropped))]
@@ -70,3 +65,9 @@ class Stage(Node):
         report = DiagnosticArray(status=[DiagnosticStatus(level=level, name=name, message=text, values=counts)])
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+
+
+def follow_pose(node: Node, handle: Callable[[PoseWithCovarianceStamped], None]) -> None:
+    """AMCL latches its pose, and sends none while the robot stands. Other localisers do not latch theirs."""
+    for profile in (qos.LATCHED, qos.SENSOR_INPUT):
+        node.create_subscription(PoseWithCovarianceStamped, "amcl_pose", handle, profile)

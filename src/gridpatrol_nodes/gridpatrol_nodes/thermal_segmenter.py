@@ -2,10 +2,10 @@
 
 from std_msgs.msg import Header
 
+from gridpatrol.chain import segmented
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
-from gridpatrol.inspection import segmented
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.camera_input import CameraInput

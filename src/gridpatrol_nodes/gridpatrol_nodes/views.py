@@ -78,8 +78,8 @@ def markers(inspection: Inspection, header: Header) -> MarkerArray:
         return Point(x=x / width - 0.5, y=(y - height / 2) / width, z=1.0)
 
     whole: Box = 0, 0, width, height
-    shapes = [(whole, GRADE_COLOURS["normal"], str(inspection.frame.status))] if width else []
-    shapes += [(finding.box, GRADE_COLOURS[finding.grade], caption(finding)) for finding in inspection.findings]
+    shapes = [(whole, GRADE_COLOURS["normal"], str(inspection.status))] if width else []
+    shapes += [(finding.box, GRADE_COLOURS[finding.grade], caption(finding)) for finding in inspection.to_announce]
     for number, ((x0, y0, x1, y1), (blue, green, red), text) in enumerate(shapes):
         shared = {"header": header, "id": number, "color": ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)}
         corners = [place(x, y) for x, y in ((x0, y0), (x1, y0), (x1, y1), (x0, y1), (x0, y0))]

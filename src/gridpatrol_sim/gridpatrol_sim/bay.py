@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from gridpatrol.detection.detector import Detection
+from gridpatrol.imaging.cameras import centikelvin
 from gridpatrol.imaging.frame import Pixels
 
 WIDTH, HEIGHT = 384, 288
@@ -96,5 +97,4 @@ def _connector(canvas: _Canvas, x: int, y: int, side: int, wire: float, celsius:
 
 
 def write_centikelvin(path: Path, celsius: Pixels) -> None:
-    counts = ((celsius + 273.15) * 100).round().clip(0, 65535).astype(np.uint16)
-    path.write_bytes(cv2.imencode(".png", counts)[1].tobytes())
+    path.write_bytes(cv2.imencode(".png", centikelvin(celsius))[1].tobytes())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 
+from gridpatrol.chain import Diagnoser, DiagnosisSettings, inspect_all
 from gridpatrol.cli.options import add_settings, read_settings
 from gridpatrol.detection.coco import Picture, coco_document
 from gridpatrol.detection.detector import Detector, DetectorSettings
@@ -16,7 +17,7 @@ from gridpatrol.detection.runtime import default_threads
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.sources import Recording, TopicSettings
-from gridpatrol.inspection import Diagnoser, DiagnosisSettings, Inspection, inspect_all
+from gridpatrol.inspection import Inspection
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     recording = Recording(args.paths, Camera(read_settings(args, CameraSettings)), read_settings(args, TopicSettings))
-    diagnoser = Diagnoser(read_settings(args, DiagnosisSettings))
+    diagnoser = Diagnoser(read_settings(args, DiagnosisSettings), recording.camera)
+    diagnoser.check_point(recording.kinds)
     settings = read_settings(args, DetectorSettings)
     workers = 1
     if recording.count != 1:

@@ -48,9 +48,9 @@ class FindingsTable:
     def add(self, inspection: Inspection) -> None:
         frame = inspection.frame
         source = printable(frame.source)
-        self._frames[frame.status] += 1
-        if frame.reason:
-            self._rows.append((source, frame.status, "", "", "", frame.reason))
+        self._frames[inspection.status] += 1
+        if inspection.reason:
+            self._rows.append((source, inspection.status, "", "", "", printable(inspection.reason)))
         for finding in inspection.to_announce:
             self._grades[finding.grade] += 1
             grade = finding.grade + " (provisional)" * finding.provisional

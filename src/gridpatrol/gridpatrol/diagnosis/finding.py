@@ -51,7 +51,8 @@ class Finding:
 
     @property
     def subject(self) -> str:
-        return {"oil": "oil on ", "trend": "rising "}.get(self.kind, "") + self.label
+        opening = {"oil": "oil on ", "trend": "rising "}.get(self.kind, "")
+        return self.label if self.grade == "unknown" else opening + self.label
 
     @property
     def title(self) -> str:
@@ -66,6 +67,10 @@ class Finding:
     @property
     def urgency(self) -> tuple[int, bool]:
         return SEVERITY[self.grade], not self.provisional
+
+
+def precedence(finding: Finding) -> tuple[int, bool, float]:
+    return *finding.urgency, finding.t1 or 0
 
 
 @dataclass(frozen=True, kw_only=True)

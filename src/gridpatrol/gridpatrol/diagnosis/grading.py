@@ -30,6 +30,8 @@ class Reading:
     t0: float
     heating: Heating = "current"
     clipped: bool = False
+    taught: bool = False
+    """Its peers are known to be like units."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def grade(reading: Reading, rules: RuleSet, conditions: Conditions | None = None
     tables = [
         (rules.limits, None),
         (rules.current if warm and reading.heating != "voltage" else (), _doubt_of_current(reading, conditions)),
-        (rules.voltage if reading.heating != "current" else (), "the units were not taught as like ones"),
+        (rules.voltage if reading.heating != "current" else (), _doubt_of_voltage(reading, conditions)),
         (rules.without_peer if reading.t2 is None else (), None),
     ]
     fired = [
@@ -102,6 +104,12 @@ def _doubt_of_current(reading: Reading, conditions: Conditions) -> str | None:
     if reading.t2 is not None and round(reading.t0 - reading.t2, 6) > SKY_MARGIN:
         return "the peer reads colder than T0, and may mirror the sky"
     return "the sun may have warmed this part more than its peers" if conditions.sky == "sun" else None
+
+
+def _doubt_of_voltage(reading: Reading, conditions: Conditions) -> str | None:
+    if not reading.taught:
+        return "the units are not known to read alike when sound"
+    return None if conditions.sky in ("night", "cloud") else "the sun may have warmed one unit: look again at night"
 
 
 def _condition_notes(conditions: Conditions, rules: RuleSet) -> list[str]:

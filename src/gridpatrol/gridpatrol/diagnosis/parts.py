@@ -37,7 +37,15 @@ def is_head(box: Box, point: Point) -> bool:
     return down < HEAD if width < 1.5 * height else not HEAD < across < 1 - HEAD
 
 
-def _unlike(a: Box, b: Box) -> float:
+def same_place_in(peer: Box, box: Box, point: Point, margin: float) -> Box:
+    """The region of the peer that answers to this point of the box."""
+    (across, down), (width, height) = place_in(box, point), size(peer)
+    x, y = peer[0] + across * width, peer[1] + down * height
+    reach = SAME_PLACE * max(math.sqrt(width * height), 4 * margin)
+    return max(x - reach, peer[0]), max(y - reach, peer[1]), min(x + reach, peer[2]), min(y + reach, peer[3])
+
+
+def unlike(a: Box, b: Box) -> float:
     """The larger ratio of the widths or of the heights."""
     (width, height), (other_width, other_height) = size(a), size(b)
     return max(width / other_width, other_width / width, height / other_height, other_height / height)
@@ -68,7 +76,7 @@ class Parts:
         alike = [
             other
             for other in self.all
-            if other.label == part.label and _unlike(part.box, other.box) <= ratio
+            if other.label == part.label and unlike(part.box, other.box) <= ratio
             if cover(part.box, other.box) < MAX_OVERLAP
         ]
         if len(alike) <= PEERS:
@@ -78,7 +86,7 @@ class Parts:
         def distance(other: Detection) -> float:
             other_mount = self._mount(other)
             moved = abs(mount[1] - other_mount[1]) if mount[0] == other_mount[0] else 1
-            return math.log(_unlike(part.box, other.box)) + moved + abs(part.box[1] - other.box[1]) / len(self.values)
+            return math.log(unlike(part.box, other.box)) + moved + abs(part.box[1] - other.box[1]) / len(self.values)
 
         return sorted(alike, key=distance)[:PEERS]
 
@@ -92,19 +100,9 @@ class Parts:
 
     def same_place(self, part: Detection, point: Point) -> list[float]:
         """The hottest pixel near that place on each peer. A connector is too small to have places."""
-        across, down = place_in(part.box, point)
         readings = []
         for peer in self.peers(part):
-            (width, height), near = size(peer.box), peer.box
-            if part.label != MOST_SPECIFIC:
-                x, y = near[0] + across * width, near[1] + down * height
-                reach = SAME_PLACE * max(math.sqrt(width * height), 4 * self.margin)
-                near = (
-                    max(x - reach, near[0]),
-                    max(y - reach, near[1]),
-                    min(x + reach, near[2]),
-                    min(y + reach, near[3]),
-                )
+            near = peer.box if part.label == MOST_SPECIFIC else same_place_in(peer.box, part.box, point, self.margin)
             patch = self.values[window(near)]
             if np.isfinite(patch).any():
                 readings.append(round(float(np.nanmax(patch)), 2))

@@ -10,7 +10,7 @@ import numpy as np
 
 from gridpatrol.detection.detector import Detection
 from gridpatrol.diagnosis.ambient import estimate_ambient
-from gridpatrol.diagnosis.finding import Finding, Heating
+from gridpatrol.diagnosis.finding import Finding, Heating, precedence
 from gridpatrol.diagnosis.grading import CHECK_ADVICE, SKY_MARGIN, Conditions, Reading, grade
 from gridpatrol.diagnosis.parts import BODY_SIZE_RATIO, MOST_SPECIFIC, Parts, is_head
 from gridpatrol.diagnosis.rules import UNIDENTIFIED, RuleSet
@@ -35,10 +35,10 @@ def ungraded(spots: list[HotSpot], detections: list[Detection], frame: Frame, ru
         for spot, part in reversed(list(zip(spots, owners, strict=True)))
     }
     reason = "among the hottest places of a picture without temperatures"
-    return [_unknown(label, box, peak, reason, rules) for (label, box), peak in places.items()]
+    return [unknown(label, box, peak, reason, rules) for (label, box), peak in places.items()]
 
 
-def _unknown(label: str, box: Box, peak: Point | None, reason: str, rules: RuleSet) -> Finding:
+def unknown(label: str, box: Box, peak: Point | None, reason: str, rules: RuleSet) -> Finding:
     return Finding(
         kind="thermal",
         label=label,
@@ -49,6 +49,43 @@ def _unknown(label: str, box: Box, peak: Point | None, reason: str, rules: RuleS
         reason=reason,
         advice=CHECK_ADVICE,
     )
+
+
+def graded(
+    reading: Reading, box: Box, peak: Point | None, rules: RuleSet, conditions: Conditions, t0_estimated: bool
+) -> Finding | None:
+    """None for a normal reading."""
+    verdict = grade(reading, rules, conditions)
+    if verdict.grade == "normal":
+        return None
+    return Finding(
+        kind="thermal",
+        label=reading.label,
+        box=box,
+        peak=peak,
+        heating=reading.heating,
+        t1=reading.t1,
+        t2=reading.t2,
+        t0=reading.t0,
+        t0_estimated=t0_estimated,
+        rule=rules.name,
+        **vars(verdict),
+    )
+
+
+def healthy_peer(readings: list[float], t0: float) -> float | None:
+    """The coolest, unless it mirrors the sky."""
+    return min((t for t in readings if t >= t0 - SKY_MARGIN), default=max(readings, default=None))
+
+
+def lower_bound(finding: Finding, relief: Relief) -> Finding:
+    """Say so where the truth may be hotter than the finding's peak."""
+    assert finding.peak
+    clipped = relief.is_clipped(finding.peak)
+    if not (clipped or relief.is_tiny(finding.peak)):
+        return finding
+    cause = "the reading is clipped" if clipped else "the target is under 3 x 3 pixels"
+    return replace(finding, at_least=True, notes=(*finding.notes, f"{cause}: T1 is a lower bound"))
 
 
 class Examination:
@@ -77,7 +114,7 @@ class Examination:
         self._examine_middles()
         self._examine_bodies()
         self.findings += self._gaps(frame)
-        self.findings.sort(key=lambda finding: (finding.urgency, finding.t1 or 0), reverse=True)
+        self.findings.sort(key=precedence, reverse=True)
 
     def _examine_spots(self, spots: list[HotSpot]) -> None:
         for spot, part in zip(spots, self.parts.owners([spot.peak for spot in spots]), strict=True):
@@ -132,8 +169,7 @@ class Examination:
         if part and heating == "voltage" and is_head(part.box, peak):
             heating = "current"
         peers = self.parts.same_place(part, peak) if part else []
-        # The coolest peer is the healthy one, unless it mirrors the sky.
-        t2 = min((t for t in peers if t >= self.t0 - SKY_MARGIN), default=max(peers, default=None))
+        t2 = healthy_peer(peers, self.t0)
         if not (is_spot or clipped or t1 >= limits.ts or self._stands_out(peak, peers)):
             return None
         if part:
@@ -141,9 +177,7 @@ class Examination:
         finding = self._graded(Reading(label, t1, t2, self.t0, heating, clipped), box, peak)
         if finding is None:
             return None
-        if clipped or self.relief.is_tiny(peak):
-            cause = "the reading is clipped" if clipped else "the target is under 3 x 3 pixels"
-            finding = replace(finding, at_least=True, notes=(*finding.notes, f"{cause}: T1 is a lower bound"))
+        finding = lower_bound(finding, self.relief)
         if part is None and all(gap(unit.box, box) > self.parts.margin for unit in self.parts.all):
             note = "it touches no detected equipment, and may be the sun or a lamp"
             finding = replace(finding, provisional=True, notes=(*finding.notes, note))
@@ -192,22 +226,7 @@ class Examination:
             self.findings = [other for other in self.findings if other not in same] + [finding]
 
     def _graded(self, reading: Reading, box: Box, peak: Point | None) -> Finding | None:
-        verdict = grade(reading, self.rules, self.conditions)
-        if verdict.grade == "normal":
-            return None
-        return Finding(
-            kind="thermal",
-            label=reading.label,
-            box=box,
-            peak=peak,
-            heating=reading.heating,
-            t1=reading.t1,
-            t2=reading.t2,
-            t0=reading.t0,
-            t0_estimated=self.estimated,
-            rule=self.rules.name,
-            **vars(verdict),
-        )
+        return graded(reading, box, peak, self.rules, self.conditions, self.estimated)
 
     def _keep(self, part: Detection | None, finding: Finding | None) -> None:
         if finding is None:
@@ -232,12 +251,12 @@ class Examination:
         reason = "some of its pixels hold no temperature"
         for part in self.parts.all:
             if missing[window(part.box)].any():
-                yield _unknown(part.label, part.box, None, reason, self.rules)
+                yield unknown(part.label, part.box, None, reason, self.rules)
         for part in self.parts.all:
             missing[window(part.box)] = 0
         if missing.any():
             x, y, width, height = cv2.boundingRect(missing)
-            yield _unknown(UNIDENTIFIED, (x, y, x + width, y + height), None, reason, self.rules)
+            yield unknown(UNIDENTIFIED, (x, y, x + width, y + height), None, reason, self.rules)
 
 
 def _grown(box: Box) -> Box:

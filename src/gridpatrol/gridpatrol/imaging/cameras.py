@@ -89,7 +89,7 @@ class Camera:
         if not self.preset.radiometric:
             return _unmeasured(source, pixels, f"the preset '{self.settings.camera}' carries no temperatures")
         if pixels.dtype == np.uint8:
-            return replace(self._false_colour(source, pixels), raw=pixels)
+            return replace(self._false_colour(source, pixels), raw=pixels, painted=True)
         if pixels.dtype.kind == "f":
             scale, offset = UNITS[unit or self.preset.unit]
             frame = measured(source, pixels.astype(np.float32) * np.float32(scale) + np.float32(offset))
@@ -139,6 +139,12 @@ def measured(source: str, celsius: Pixels, ceiling: float = math.inf) -> Frame:
     if coldest == hottest and np.nanmin(celsius) == np.nanmax(celsius):
         return _unmeasured(source, celsius, "every pixel reads the same: the shutter is closed or the camera is faulty")
     return Frame(source, "thermal", celsius, ceiling=ceiling)
+
+
+def centikelvin(celsius: Pixels) -> Pixels:
+    """As the preset of that name reads them. A pixel without a reading is 0."""
+    counts: Pixels = np.nan_to_num((celsius + 273.15) * 100).round().clip(0, 65535).astype(np.uint16)
+    return counts
 
 
 def _looks_swapped(raw: Pixels, scale: float) -> bool:

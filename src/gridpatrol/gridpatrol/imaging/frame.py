@@ -32,6 +32,8 @@ class Frame:
     """The temperature at which the camera clips."""
     raw: Pixels | None = None
     """The camera's own counts or false colours, where the temperatures were made from those."""
+    painted: bool = False
+    """The temperatures were read off false colours, among which a colour bar may be."""
     taken: float | None = None
     """Seconds since 1970, where a recording tells."""
 

@@ -53,6 +53,7 @@ def key_of(finding: Finding) -> str | None:
 def fold(history: Sequence[Row]) -> dict[str, Any]:
     """An alert's columns, from its events in order of time."""
     alert: dict[str, Any] = {"state": None, "quiet": True, "event_count": len(history)}
+    alert |= dict.fromkeys(("key", "asset", "point"))
     for event in history:
         kind, active = event["kind"], alert["state"] in ACTIVE
         alert |= {"changed": event["at"], "quiet": alert["quiet"] and event["quiet"]}
@@ -76,9 +77,15 @@ def _weigh(alert: dict[str, Any], event: Row) -> None:
     finding = Finding.from_record(event["finding"])
     if alert["grade"] is None or is_worse(finding, alert):
         alert["state"] = "open"
-    if alert["grade"] is None or finding.urgency > _urgency(alert):
+    names = {
+        name: (alert["finding"] if alert["key"] else event["finding"])[name] for name in ("asset", "phase", "part")
+    }
+    # Of two equal findings, the one on a taught part says more.
+    if alert["grade"] is None or (finding.urgency, bool(finding.asset)) > (_urgency(alert), bool(alert["key"])):
         alert |= {name: event[name] for name in ("finding", "source", "evidence")}
         alert |= {"grade": finding.grade, "provisional": finding.provisional}
+    alert |= {"finding": alert["finding"] | names, "asset": names["asset"]}
+    alert |= {"key": alert["key"] or key_of(finding), "point": alert["point"] or event["point"]}
     if not finding.provisional:
         alert["firm_grade"] = max(finding.grade, alert["firm_grade"] or "normal", key=SEVERITY.__getitem__)
         alert["deadline"] = _sooner(alert, event)
@@ -114,7 +121,8 @@ def is_news(alert: Row | None, sighting: Sighting) -> bool:
     if alert is None:
         return True
     # An alert that only a replay has seen has reached nobody.
-    return alert["state"] in ACTIVE and (is_worse(sighting.finding, alert) or (alert["quiet"] and not sighting.quiet))
+    unheard, unnamed = alert["quiet"] and not sighting.quiet, sighting.finding.asset and not alert["key"]
+    return alert["state"] in ACTIVE and bool(is_worse(sighting.finding, alert) or unheard or unnamed)
 
 
 def by_key(connection: Connection, sighting: Sighting) -> Row | None:
@@ -131,7 +139,7 @@ def report(
     evidence: str | None = None,
     scene: Any = None,
 ) -> Row:
-    """Raise an alert, or escalate the one given. Returns the event."""
+    """Raise an alert, or tell the one given of a worse grade or of its asset. Returns the event."""
     finding = sighting.finding
     if alert is None:
         key, name = key_of(finding), uuid.uuid4().hex[:ID_LENGTH]
@@ -139,13 +147,15 @@ def report(
             # Two robots that find the same defect, each on its own, then give it the same id.
             closed = select(func.count()).where(alerts.c.key == key, alerts.c.state.in_(CLOSED))
             name = identity(key, connection.scalar(closed), length=ID_LENGTH)
-        own = {"robot": sighting.robot, "kind": finding.kind, "asset": finding.asset, "point": sighting.point}
-        add(connection, alerts, [{"id": name, "key": key, "scene": scene} | own])
+        add(connection, alerts, [{"id": name, "robot": sighting.robot, "kind": finding.kind, "scene": scene}])
     else:
         name = alert["id"]
-    details = {"finding": finding.record(), "source": sighting.source, "evidence": evidence, "by": sighting.robot}
+    details = {"finding": finding.record(), "evidence": evidence, "by": sighting.robot}
+    details |= {"source": sighting.source, "point": sighting.point}
     deadline = None if finding.provisional else _deadline(finding, now)
-    kind = "escalated" if alert and is_worse(finding, alert) else "raised"
+    kind = "raised"
+    if alert and not (alert["quiet"] and not sighting.quiet):
+        kind = "escalated" if is_worse(finding, alert) else "identified"
     return _append(connection, name, kind, now, quiet=sighting.quiet, deadline=deadline, **details)
 
 

@@ -13,7 +13,7 @@ from gridpatrol.records.scenes import Place, Scene
 from gridpatrol.records.schema import alerts as table
 
 REMEMBERED = 2000
-"""Of the alerts without an asset, the latest to compare a new scene with."""
+"""How many alerts to compare a new scene with."""
 FOLLOWED_FRAMES = 30
 
 
@@ -31,9 +31,9 @@ class Matcher:
         matched = [alerts.by_key(connection, each) if each.finding.asset else None for each in sightings]
         if scene is None:
             return matched
-        loose = {number: each for number, each in enumerate(sightings) if not each.finding.asset}
+        loose = {number: each for number, each in enumerate(sightings) if matched[number] is None}
         followed = {name: place for name, (_, place) in self._followed.items()}
-        taken: set[str] = set()
+        taken = {alert["id"] for alert in matched if alert}
         for following in (True, False):
             if not loose:
                 break
@@ -43,7 +43,7 @@ class Matcher:
             known = {alert["id"]: alert for alert in rows(connection, query)} if near else {}
             near = [entry for entry in near if entry[2] in known]
             for _, number, name in sorted(near, key=lambda entry: (known[entry[2]]["state"] not in ACTIVE, entry)):
-                if number in loose and name not in taken and alerts.covers(known[name], loose[number]):
+                if number in loose and name not in taken and _fits(known[name], loose[number]):
                     matched[number] = known[name]
                     taken.add(name)
                     del loose[number]
@@ -59,13 +59,20 @@ class Matcher:
             self._followed.popitem(last=False)
 
     def _stored(self, connection: Connection) -> dict[str, Place]:
-        latest = select(table.c.id).where(table.c.key.is_(None), table.c.robot == self._robot)
+        latest = select(table.c.id).where(table.c.scene.is_not(None), table.c.robot == self._robot)
         latest = latest.order_by(table.c.state.not_in(ACTIVE), table.c.changed.desc()).limit(REMEMBERED)
         places = {name: self._first_seen.get(name) for name in connection.scalars(latest)}
         unread = select(table.c.id, table.c.scene).where(table.c.id.in_([n for n, p in places.items() if not p]))
         places |= {name: Place.from_record(scene) for name, scene in connection.execute(unread) if scene}
         self._first_seen = {name: place for name, place in places.items() if place}
         return self._first_seen
+
+
+def _fits(alert: Row, sighting: Sighting) -> bool:
+    """On the way to a point, a defect is seen before its asset is known. The alert then takes the asset's name."""
+    if sighting.finding.asset:
+        return not alert["key"] and alert["state"] in ACTIVE and sighting.finding.grade != "unknown"
+    return alerts.covers(alert, sighting)
 
 
 def _near(

@@ -1,15 +1,18 @@
 """The annotated picture of an inspection."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from gridpatrol.detection.prepare import resize
 from gridpatrol.diagnosis.finding import Finding, Grade
 from gridpatrol.diagnosis.visible import NUMERALS
-from gridpatrol.geometry import Box
+from gridpatrol.geometry import Box, area
 from gridpatrol.imaging import palettes, tone
 from gridpatrol.imaging.frame import Frame, Pixels, quantiles, sample
 from gridpatrol.inspection import Inspection
+from gridpatrol.site.model import Part
 
 Colour = tuple[int, int, int]
 GRADE_COLOURS: dict[Grade, Colour] = {
@@ -21,6 +24,7 @@ GRADE_COLOURS: dict[Grade, Colour] = {
 }
 """In BGR."""
 PART_COLOUR = (150, 230, 150)
+GROUP_COLOURS = (255, 220, 80), PART_COLOUR, (255, 150, 255), (120, 255, 255), (255, 170, 150)
 SIDES = (768, 1920)
 FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 
@@ -28,29 +32,49 @@ FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 def caption(finding: Finding) -> str:
     """Such as 'critical: connector 118.2 C'. It is plain ASCII, which OpenCV's and RViz's fonts need."""
     reading = "" if finding.t1 is None else f" {finding.t1_text} C"
-    return f"{finding.grade}{'?' * finding.provisional}: {finding.subject}{reading}".encode("ascii", "replace").decode()
+    return f"{finding.grade}{'?' * finding.provisional}: {finding.title}{reading}".encode("ascii", "replace").decode()
 
 
 def annotate(inspection: Inspection) -> Pixels:
     """A BGR picture, scaled to a size at which its captions can be read."""
     frame = inspection.frame
-    picture = _picture(frame)
-    side = max(picture.shape[:2])
-    factor = min(max(side, SIDES[0]), SIDES[1]) / side
-    canvas = resize(picture, factor).copy()
-    for part in inspection.detections:
+    canvas, factor = _canvas(frame)
+    for reading in inspection.measurements:
+        _outline(canvas, reading.box, factor, PART_COLOUR, 1)
+        text = f"{reading.phase or ''} {reading.value:.1f}".strip().encode("ascii", "replace").decode()
+        _write(canvas, text, reading.box[0] * factor, reading.box[3] * factor, PART_COLOUR, 0.8 * FONT_SCALE)
+    for part in () if inspection.measurements else inspection.detections:
         _outline(canvas, part.box, factor, PART_COLOUR, 1)
         _write(canvas, part.label, part.box[0] * factor, part.box[3] * factor, PART_COLOUR, 0.8 * FONT_SCALE)
     for spot in inspection.hot_spots:
         centre = round((spot.peak[0] + 0.5) * factor), round((spot.peak[1] + 0.5) * factor)
         cv2.drawMarker(canvas, centre, (255, 255, 0), cv2.MARKER_CROSS, 11)
-    for finding in reversed(inspection.findings):
+    for finding in reversed([finding for finding in inspection.findings if area(finding.box)]):
         _outline(canvas, finding.box, factor, GRADE_COLOURS[finding.grade], 2)
         _write(canvas, caption(finding), finding.box[0] * factor, finding.box[1] * factor - 2, (255, 255, 255))
     level = f"oil level {NUMERALS[inspection.oil_level]}" if inspection.oil_level else None
-    if footer := f"{frame.status}: {frame.reason}" if frame.reason else level:
+    if footer := f"{inspection.status}: {inspection.reason}" if inspection.reason else level:
         _write(canvas, footer.encode("ascii", "ignore").decode(), 0, canvas.shape[0], (255, 255, 255))
     return canvas
+
+
+def preview(frame: Frame, parts: Sequence[Part]) -> Pixels:
+    """A point's reference, with its parts numbered as in the file, and a colour for each group."""
+    canvas, factor = _canvas(frame)
+    groups = list(dict.fromkeys(part.group for part in parts if part.group))
+    for number, part in enumerate(parts, 1):
+        colour = GROUP_COLOURS[groups.index(part.group) % len(GROUP_COLOURS)] if part.group else (255, 255, 255)
+        _outline(canvas, part.box, factor, colour, 2)
+        text = f"{number} {part.phase or ''}".strip().encode("ascii", "replace").decode()
+        _write(canvas, text, part.box[0] * factor, part.box[1] * factor - 2, colour)
+    return canvas
+
+
+def _canvas(frame: Frame) -> tuple[Pixels, float]:
+    picture = _picture(frame)
+    side = max(picture.shape[:2])
+    factor = min(max(side, SIDES[0]), SIDES[1]) / side
+    return resize(picture, factor).copy(), factor
 
 
 def jpeg(picture: Pixels, quality: int = 90) -> bytes:

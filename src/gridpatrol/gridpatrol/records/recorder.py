@@ -54,7 +54,7 @@ class Recorder:
             for finding in inspection.to_announce
         ]
         self._matcher.next_frame()
-        scene = Scene.of(frame, pose) if any(not each.finding.asset for each in sightings) else None
+        scene = Scene.of(frame, pose) if sightings else None
         periods: dict[Hashable, int] = {}
         seen = self._visit(inspection, taken, patrol, periods)
         readings = self._readings(inspection, taken, patrol, periods)
@@ -80,7 +80,7 @@ class Recorder:
                     alerts.measured_normal(connection, [identity(*key) for key in sound], taken, self.robot, now)
         self._periods |= periods
         for name, each in zip(names, sightings, strict=True):
-            if scene and not each.finding.asset:
+            if scene:
                 self._matcher.follow(name, Place(scene, each.finding))
         return Recorded(events, names)
 
@@ -116,14 +116,14 @@ class Recorder:
     ) -> list[Row]:
         """A frame at a point, or one that could not be judged. On a patrol, the scheduler records the visit."""
         frame, point = inspection.frame, inspection.point
-        if patrol or not (point or frame.reason):
+        if patrol or not (point or inspection.reason):
             return []
-        if self.live and not self._is_due((point, frame.kind, frame.status), taken, FINDING_PERIOD, periods):
+        if self.live and not self._is_due((point, frame.kind, inspection.status), taken, FINDING_PERIOD, periods):
             return []
-        source, reason = printable(frame.source), frame.reason and printable(frame.reason)
+        source, reason = printable(frame.source), inspection.reason and printable(inspection.reason)
         name = identity(self.robot, point, source, frame.taken if frame.taken or not self.live else taken)
         visit = {"id": name, "at": taken, "robot": self.robot, "point": point, "source": source}
-        return [visit | {"status": frame.status, "reason": reason, "grade": inspection.grade}]
+        return [visit | {"status": inspection.status, "reason": reason, "grade": inspection.grade}]
 
     def _readings(
         self, inspection: Inspection, taken: datetime, patrol: str | None, periods: dict[Hashable, int]
@@ -161,7 +161,8 @@ class Recorder:
         names, events, kept = [], [], None
         for alert, each in zip(self._matcher.match(connection, sightings, scene), sightings, strict=True):
             finding, taken = each.finding, each.taken
-            alert = alerts.by_key(connection, each) if finding.asset else alert
+            # Two stains on one part are one alert, which the first may just have raised.
+            alert = (finding.asset and alerts.by_key(connection, each)) or alert
             news, proof = alerts.is_news(alert, each), None
             if news or (alert and not _has_recent_evidence(connection, alert["id"], taken)):
                 if kept is None:
@@ -169,7 +170,7 @@ class Recorder:
                     evidence.store(self.records, connection, kept)
                 proof = kept["id"]
             if alert is None or news:
-                place = Place(scene, finding).record() if scene and not finding.asset else None
+                place = Place(scene, finding).record() if scene else None
                 events.append(alerts.report(connection, alert, each, now, proof, place))
             names.append(alert["id"] if alert else events[-1]["alert"])
             period = taken.timestamp() // FINDING_PERIOD

@@ -128,10 +128,11 @@ findings = _shared(
 )
 alerts = _shared(
     "alerts",
-    Column("key", Text, index=True),
-    *_texts("robot", "kind", "asset", "point"),
+    *_texts("robot", "kind"),
     _json("scene"),
     # The rest is worked out from the alert's events.
+    Column("key", Text, index=True),
+    *_texts("asset", "point"),
     Column("state", Text, index=True),
     *_texts("grade", "firm_grade", "source", "evidence"),
     Column("provisional", Boolean),
@@ -144,7 +145,7 @@ events = _shared(
     "events",
     _at(),
     Column("alert", Text, nullable=False, index=True),
-    *_texts("kind", "by", "note", "source", "evidence"),
+    *_texts("kind", "by", "note", "source", "point", "evidence"),
     Column("deadline", Moment),
     Column("quiet", Boolean, nullable=False),
     _json("finding"),

@@ -6,7 +6,7 @@ from typing import Any
 from gridpatrol.diagnosis.finding import Finding
 
 Notice = dict[str, Any]
-OPENINGS = {"raised": "", "escalated": "Worse: ", "overdue": "Overdue: "}
+OPENINGS = {"raised": "", "identified": "Identified: ", "escalated": "Worse: ", "overdue": "Overdue: "}
 NO_DEADLINE = "Repair at the next planned maintenance."
 
 

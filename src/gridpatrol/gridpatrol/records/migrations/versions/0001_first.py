@@ -29,9 +29,9 @@ def _shared(name: str, *columns: Any) -> None:
 def upgrade() -> None:
     _shared(
         "alerts",
-        *_texts("key", "robot", "kind", "asset", "point"),
+        *_texts("robot", "kind"),
         sa.Column("scene", sa.JSON(none_as_null=True)),
-        *_texts("state", "grade", "firm_grade", "source", "evidence"),
+        *_texts("key", "asset", "point", "state", "grade", "firm_grade", "source", "evidence"),
         sa.Column("provisional", sa.Boolean()),
         sa.Column("quiet", sa.Boolean()),
         sa.Column("raised", sa.DateTime(timezone=True)),
@@ -58,7 +58,7 @@ def upgrade() -> None:
         "events",
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("alert", sa.Text(), nullable=False),
-        *_texts("kind", "by", "note", "source", "evidence"),
+        *_texts("kind", "by", "note", "source", "point", "evidence"),
         sa.Column("deadline", sa.DateTime(timezone=True)),
         sa.Column("quiet", sa.Boolean(), nullable=False),
         sa.Column("finding", sa.JSON(none_as_null=True)),

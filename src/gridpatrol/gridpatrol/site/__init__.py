@@ -1,0 +1,1 @@
+"""Assets, inspection points, and reading a visit against what was taught."""

@@ -1,0 +1,40 @@
+"""Which inspection point the camera showed when a frame was taken."""
+
+from collections import deque
+
+from rclpy.time import Time
+from std_msgs.msg import Header
+
+from gridpatrol_msgs import msg
+from gridpatrol_nodes import qos
+from gridpatrol_nodes.stage import Stage
+
+CLOCK_TOLERANCE = 2.0
+
+
+class Arrivals:
+    """It goes by the frame's own stamp, since frames are still in the chain when the robot arrives or leaves."""
+
+    def __init__(self, node: Stage) -> None:
+        self._node = node
+        self._known: deque[tuple[int, msg.AtPoint]] = deque(maxlen=8)
+        node.create_subscription(msg.AtPoint, "at_point", self._on_arrival, qos.LATCHED)
+
+    def _on_arrival(self, message: msg.AtPoint) -> None:
+        since = Time.from_msg(message.header.stamp).nanoseconds or self._node.get_clock().now().nanoseconds
+        if self._known and since < self._known[-1][0]:
+            self._known.clear()
+        self._known.append((since, message))
+
+    def at(self, header: Header) -> msg.AtPoint | None:
+        if not self._known:
+            return None
+        taken = Time.from_msg(header.stamp).nanoseconds
+        ahead = (taken - self._node.get_clock().now().nanoseconds) / 1e9
+        simulated = self._node.get_parameter("use_sim_time").value
+        if not simulated and not -15 * CLOCK_TOLERANCE < ahead < CLOCK_TOLERANCE:
+            text = f"the camera's stamps are {ahead:.0f} s off this computer's clock, so no frame counts for a point"
+            self._node.get_logger().warning(text, throttle_duration_sec=60)
+            return None
+        arrival = next((message for since, message in reversed(self._known) if since <= taken), None)
+        return arrival if arrival and arrival.point else None

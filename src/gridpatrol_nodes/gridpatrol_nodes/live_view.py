@@ -1,0 +1,47 @@
+"""One frame from the running robot, with its pose and aim, for `gridpatrol teach --live`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import JointState
+
+from gridpatrol.errors import UsageError
+from gridpatrol.imaging.cameras import Camera
+from gridpatrol.imaging.messages import read_message
+from gridpatrol.site.teaching import View
+from gridpatrol_nodes import qos
+from gridpatrol_nodes.camera_input import image_type
+from gridpatrol_nodes.convert import read_pose
+from gridpatrol_nodes.stage import follow_pose
+
+PATIENCE, LINGER = 10.0, 2.0
+
+
+def capture(topic: str, camera: Camera, namespace: str, joints: Sequence[str]) -> View:
+    context = rclpy.Context()
+    context.init()
+    heard: dict[str, Any] = {}
+    angles: dict[str, float] = {}
+    try:
+        node = rclpy.create_node("gridpatrol_teach", namespace=namespace, context=context)
+        node.create_subscription(image_type(topic), topic, lambda image: heard.update(image=image), qos.SENSOR_INPUT)
+        follow_pose(node, lambda message: heard.update(pose=read_pose(message.pose.pose)))
+        node.create_subscription(
+            JointState, "joint_states", lambda m: angles.update(zip(m.name, m.position, strict=False)), qos.READINGS
+        )
+        executor, start = SingleThreadedExecutor(context=context), time.monotonic()
+        executor.add_node(node)
+        # A robot may have no pan-tilt unit, so that is awaited only briefly.
+        while time.monotonic() - start < (LINGER if len(heard) == 2 else PATIENCE):
+            executor.spin_once(timeout_sec=0.1)
+    except (rclpy.exceptions.InvalidTopicNameException, rclpy.exceptions.InvalidNamespaceException) as error:
+        raise UsageError(" ".join(str(error).split())) from error
+    finally:
+        context.try_shutdown()
+    if "image" not in heard:
+        raise UsageError(f"no image has come on {topic} in {PATIENCE:g} s")
+    pan, tilt = (round(angles[name], 4) if name in angles else None for name in joints)
+    return View(read_message(topic, heard["image"], camera), heard.get("pose"), pan, tilt)
