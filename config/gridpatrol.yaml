@@ -28,3 +28,7 @@ diagnosis_rules:
 alert_publisher:
   ros__parameters:
     output: gridpatrol-output
+
+patrol_scheduler:
+  ros__parameters:
+    map_frame: map

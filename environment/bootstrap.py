@@ -192,7 +192,7 @@ def _prepend(name: str, folders: Iterable[str]) -> str:
 
 def build_inputs(package: Path) -> list[Path | str]:
     """Python files are linked into the installation, so only these call for a build."""
-    patterns = "package.xml", "setup.py", "CMakeLists.txt", "msg/*"
+    patterns = "package.xml", "setup.py", "CMakeLists.txt", "msg/*", "action/*"
     inputs: list[Path | str] = [path for pattern in patterns for path in sorted(package.glob(pattern))]
     if package.name == "gridpatrol_bringup":
         installed = (path for folder in ("launch", "config", "models") for path in sorted((ROOT / folder).rglob("*")))
@@ -220,7 +220,7 @@ def set_up(folder: Path, level: str) -> None:
         for name in levels:
             environment.step(name, [HERE / f"{name}.lock"], lambda name=name: environment.install(name))
         # Each package comes after those that it depends on.
-        for suffix in ("", "_msgs", "_sim", "_nodes", "_train", "_bringup"):
+        for suffix in ("", "_msgs", "_nodes", "_sim", "_train", "_bringup"):
             package = ROOT / "src" / f"gridpatrol{suffix}"
             environment.step(package.name, build_inputs(package), lambda package=package: environment.build(package))
         environment.write_activation()

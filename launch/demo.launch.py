@@ -1,35 +1,59 @@
-"""A rendered three-phase bay with one hot connector, through the five nodes, on loopback."""
+"""A simulated robot patrols a rendered yard for a day and a night, through the real nodes, on loopback."""
 
 import tempfile
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
-from launch.actions import LogInfo, OpaqueFunction, RegisterEventHandler
-from launch.event_handlers import OnShutdown
+from launch.actions import EmitEvent, LogInfo, OpaqueFunction
+from launch.events import Shutdown
+from launch.events.process import ProcessExited
+from launch_ros.actions import Node
 
-from gridpatrol.records.folder import PICTURES
+from gridpatrol.errors import UsageError
+from gridpatrol.resources import time_zone
 from gridpatrol_nodes.isolation import isolate
 from gridpatrol_nodes.launching import Chain, arguments
-from gridpatrol_sim.bay import render_bay, write_centikelvin
+from gridpatrol_sim.yard import write_site
 from launch import Action, LaunchContext, LaunchDescription
+
+HOURS = 22
 
 
 def start(context: LaunchContext) -> list[Action]:
     isolate(context.environment)
     output = Path(context.launch_configurations["output"] or tempfile.mkdtemp(prefix="gridpatrol-demo-")).absolute()
-    output.mkdir(parents=True, exist_ok=True)
-    write_centikelvin(output / "rendered-bay.png", render_bay().celsius)
-    context.launch_configurations.update(camera="centikelvin", output=str(output), notify="false")
-    chain = Chain(context, replay=True)
-    chain.add_stages(chain.add_driver("camera_driver", str(output / "rendered-bay.png")))
+    if output.exists() and any(output.iterdir()):
+        raise UsageError(f"the demo needs an empty folder, so that it mixes with no real records: {output}")
+    fixed = {"camera": "centikelvin", "output": str(output), "site": str(write_site(output / "site"))}
+    context.launch_configurations.update(fixed, use_sim_time="true", robot="demo-robot")
+    chain = Chain(context, replay=False, deliver=False)
+    chain.add_stages({"thermal", "visible"})
+    zone = time_zone("Europe/Berlin")
+    dawn = datetime.combine((datetime.now(zone) - timedelta(hours=HOURS + 8)).date(), time(7, 55), zone)
 
-    def name_pictures(*_: object) -> list[Action]:
-        return [LogInfo(msg=f"The annotated picture is {path}") for path in sorted((output / PICTURES).glob("*.jpg"))]
+    def end(event: ProcessExited, context: LaunchContext) -> list[Action]:
+        if context.is_shutdown:
+            return []
+        if event.returncode:
+            raise UsageError(f"the simulated robot stopped with status {event.returncode}")
+        return [
+            LogInfo(msg=f"List the alerts with: ./run gridpatrol alerts {output}"),
+            EmitEvent(event=Shutdown(reason="the night is over")),
+        ]
 
+    robot = Node(
+        package="gridpatrol_sim",
+        executable="simulated_robot",
+        namespace=chain.namespace,
+        parameters=[{"start": dawn.timestamp(), "hours": HOURS}],
+        output="screen",
+        on_exit=end,
+    )
     return [
-        LogInfo(msg="This scene is rendered, not a real thermogram: a three-phase bay with one hot connector."),
+        LogInfo(msg="The robot is simulated and the yard is rendered: three bays, and a transformer's pit."),
         LogInfo(msg=f"The nodes run on loopback, in ROS domain {context.environment['ROS_DOMAIN_ID']}."),
         *chain.actions,
-        RegisterEventHandler(OnShutdown(on_shutdown=name_pictures, handle_once=True)),
+        robot,
     ]
 
 

@@ -5,7 +5,6 @@ import os
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import yaml
@@ -17,8 +16,7 @@ from gridpatrol.imaging.cameras import centikelvin
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
 from gridpatrol_sim.bay import render_bay, write_centikelvin
-from gridpatrol_sim.oil import equipment, ground, marks
-from gridpatrol_sim.oil.layer import Layer
+from gridpatrol_sim.yard import bay_parts
 
 ROOT = Path(__file__).parent.parent
 counts = centikelvin
@@ -60,18 +58,8 @@ def lines(text):
 
 def bay_site(folder, more="", **overrides):
     """A site whose point 'bay' has the rendered bay's current transformers and right-hand clamps."""
-    bay, parts = render_bay(fault=None), []
-    for number, phase in enumerate("ABC"):
-        for seen, group in ((bay.parts[3 * number], "bodies"), (bay.parts[3 * number + 2], "clamps")):
-            part = {
-                "asset": f"CT-10{number + 1}",
-                "phase": phase,
-                "type": seen.label,
-                "box": list(seen.box),
-                "group": group,
-            }
-            parts.append(part | overrides.get(group, {}))
-    write_centikelvin(folder / "bay.png", bay.celsius)
+    parts = [part | overrides.get(part["group"], {}) for part in bay_parts(1)]
+    write_centikelvin(folder / "bay.png", render_bay(fault=None).celsius)
     point = {"id": "bay", "pose": {"x": 4, "y": 2.5, "yaw": 1.57}, "reference": "bay.png", "parts": parts}
     (folder / "site.yaml").write_text(yaml.safe_dump({"points": [point]}) + more)
     return folder / "site.yaml"
@@ -82,26 +70,6 @@ def bay_folder(folder, faults=(118, None, 95)):
     for number, fault in enumerate(faults):
         write_centikelvin(folder / f"bay{number}.png", render_bay(fault=fault, seed=number).celsius)
     return folder
-
-
-def oil_photo(surfaces, seed=3):
-    """A tank behind gravel and concrete with a stain on each surface named, and the stains' boxes."""
-    rng = np.random.default_rng(seed)
-    scene = Layer.opaque(np.full((480, 640, 3), 0.7))
-    tank, concrete = equipment.tank(rng, 640, 220), ground.concrete(rng, (260, 200))
-    gravel, stones = ground.gravel(rng, (260, 440), ground.rendered_bed(seed))
-    for number, surface in enumerate(surfaces):
-        left = 30 + 220 * surfaces[:number].count(surface)
-        if surface == "tank":
-            marks.streaks(rng, tank, surface, (left + 60, 50, left + 160, 190))
-        elif surface == "stone":
-            marks.wet_stones(rng, gravel, (left, 70, left + 150, 200), stones)
-        else:
-            marks.pool(rng, concrete, surface, (35, 80, 165, 190))
-    for layer, x, y in ((tank, 0, 0), (gravel, 0, 220), (concrete, 440, 220)):
-        scene.put(layer, np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]]))
-    boxes = [cv2.boundingRect((mask > 0.4).astype(np.uint8)) for _, mask in scene.stains]
-    return cv2.convertScaleAbs(scene.colour.clip(0, 1), alpha=255), [(x, y, x + w, y + h) for x, y, w, h in boxes]
 
 
 def bag_image(pixels, encoding, second=1, frame_id="lens", padding=0):

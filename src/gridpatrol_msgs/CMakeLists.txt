@@ -7,13 +7,17 @@ foreach(package ament_cmake rosidl_default_generators ${interface_dependencies})
 endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Patrol.action
   msg/Alert.msg
   msg/AtPoint.msg
   msg/Finding.msg
   msg/HotSpot.msg
   msg/Inspection.msg
   msg/Measurement.msg
+  msg/PatrolState.msg
+  msg/PointResult.msg
   msg/SensorReading.msg
+  msg/Slot.msg
   DEPENDENCIES ${interface_dependencies})
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -14,7 +14,14 @@ setup(
     entry_points={
         "console_scripts": [
             f"{node} = gridpatrol_nodes.main:{node}"
-            for node in ("camera_driver", "thermal_segmenter", "detector", "diagnosis_rules", "alert_publisher")
+            for node in (
+                "camera_driver",
+                "thermal_segmenter",
+                "detector",
+                "diagnosis_rules",
+                "alert_publisher",
+                "patrol_scheduler",
+            )
         ],
         "gridpatrol.live": [f"ros = {NAME}.live_view:capture"],
     },

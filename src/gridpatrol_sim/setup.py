@@ -11,5 +11,8 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    entry_points={"gridpatrol.commands": ["render-oil = gridpatrol_sim.cli.render_oil"]},
+    entry_points={
+        "console_scripts": ["simulated_robot = gridpatrol_sim.main:simulated_robot"],
+        "gridpatrol.commands": ["render-oil = gridpatrol_sim.cli.render_oil"],
+    },
 )

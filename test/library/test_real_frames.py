@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import pytest
 from diagnosis import as_they_are, cases, grade_given, read_boxes
-from making import oil_photo
 
 from gridpatrol.chain import Diagnoser, inspect, segmented
 from gridpatrol.detection.detector import Detector, DetectorSettings
@@ -16,6 +15,7 @@ from gridpatrol.geometry import contains, iou
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.imaging.sources import Recording
+from gridpatrol_sim.yard import oil_photo
 
 DIAGNOSER = Diagnoser()
 

@@ -2,7 +2,7 @@ import array
 
 import cv2
 import pytest
-from making import bag_image, counts, lines, oil_photo, write_bag
+from making import bag_image, counts, lines, write_bag
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -10,6 +10,7 @@ from gridpatrol_msgs.msg import Alert, Inspection
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.convert import image_message
 from gridpatrol_sim.bay import render_bay
+from gridpatrol_sim.yard import oil_photo
 
 LEVELS = {1: ["tank", "ground"], 2: ["tank", "tank"], 3: ["tank"], None: []}
 HOT = counts(render_bay().celsius)

@@ -9,7 +9,7 @@ import cv2
 import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from making import bay_folder, counts, lines, oil_photo
+from making import bay_folder, counts, lines
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Temperature
 from std_msgs.msg import Header
@@ -20,6 +20,7 @@ from gridpatrol_msgs.msg import Alert, Inspection
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.convert import image_message
 from gridpatrol_sim.bay import render_bay
+from gridpatrol_sim.yard import oil_photo
 
 HOT = counts(render_bay().celsius)
 

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import cv2
 import pytest
 from making import bag_image, bay_folder, counts, lines, write_bag
@@ -80,11 +77,3 @@ def test_a_wrong_setting_is_one_line_and_a_failing_status(launch, tmp_path, file
     assert run.finish() != 0
     assert len([line for line in run.output.splitlines() if cause in line]) == 1
     assert "Traceback" not in run.output
-
-
-def test_the_demo(launch, tmp_path):
-    run = launch("demo", output=tmp_path / "demo")
-    assert run.finish() == 0
-    assert "is rendered" in run.output
-    assert re.findall(r"ALERT (\w+\??: \w+)", run.output) == ["critical: connector"]
-    assert Path(re.search(r"annotated picture is (.+)", run.output)[1]).is_file()

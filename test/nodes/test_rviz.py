@@ -28,7 +28,7 @@ def test_each_display_gets_its_topic_and_every_frame_resolves(launch, probes, tm
     # Like RViz, which starts slowly, this subscribes only after the first frame has passed.
     probe.until(lambda: "ALERT" in run.output)
     heard = {}
-    for display in VIEW["Displays"]:
+    for display in VIEW["Displays"][: None if file == "demo" else -1]:
         kind, wish = TYPES[display["Class"]], display["Topic"]
         topic = f"{namespace}/{wish['Value']}"
         profile = QoSProfile(
@@ -48,5 +48,10 @@ def test_each_display_gets_its_topic_and_every_frame_resolves(launch, probes, tm
         return root(parents[frame]) if frame in parents else frame
 
     markers = heard["thermal/markers"][0].markers
+    if file == "demo":
+        moving = probe.listen(TFMessage, f"{namespace}/tf")
+        parents |= {link.child_frame_id: link.header.frame_id for link in probe.until(lambda: moving)[0].transforms}
+        probe.until(lambda: any(m.text == "bay-2: critical" for each in heard["patrol_markers"] for m in each.markers))
+        markers += heard["patrol_markers"][-1].markers
     assert {root(marker.header.frame_id) for marker in markers} == {root(VIEW["Global Options"]["Fixed Frame"])}
-    assert any(marker.text.startswith("critical") for marker in markers)
+    assert any("critical" in marker.text for marker in markers)

@@ -3,11 +3,11 @@ import json
 import cv2
 import numpy as np
 import pytest
-from making import oil_photo
 
 from gridpatrol.geometry import window
 from gridpatrol_sim.oil.photos import Photos
 from gridpatrol_sim.oil.scene import SURFACES, render_scene
+from gridpatrol_sim.yard import oil_photo
 
 
 @pytest.fixture

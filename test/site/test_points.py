@@ -4,7 +4,7 @@ import pytest
 import taught
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from making import BAY, bay_site, lines, oil_photo
+from making import BAY, bay_site, lines
 from taught import moved
 
 from gridpatrol.chain import Diagnoser, DiagnosisSettings, Known, segmented
@@ -15,6 +15,7 @@ from gridpatrol.inspection import Inspection
 from gridpatrol.site.alignment import Reference
 from gridpatrol.site.readings import corrected
 from gridpatrol_sim.bay import render_bay, write_centikelvin
+from gridpatrol_sim.yard import oil_photo
 
 SOUND = render_bay(fault=None, seed=1).celsius
 

@@ -125,7 +125,7 @@ class Diagnoser:
 
     def _at_point(self, inspection: Inspection, taught: Taught, known: Known) -> Inspection:
         frame = inspection.frame
-        alignment = None if frame.status == "unreadable" else taught.reference.align(frame)
+        alignment = None if frame.status == "unreadable" else taught.align(frame)
         if alignment:
             refusal = alignment.refusal and f"off the point '{taught.point.id}': {alignment.refusal}"
             inspection = replace(inspection, alignment=alignment.confidence, off_point=refusal)

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_msgs.msg import Header, UInt64
 
+from gridpatrol.diagnosis.finding import SEVERITY
 from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.errors import UsageError
 from gridpatrol.geometry import Pose
@@ -24,7 +25,7 @@ from gridpatrol.records.sensors import SensorReading
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.alert_topic import AlertTopic
-from gridpatrol_nodes.convert import read_inspection, read_pose, read_time
+from gridpatrol_nodes.convert import read_finding, read_inspection, read_pose, read_time
 from gridpatrol_nodes.settings import AlertSettings
 from gridpatrol_nodes.stage import HEALTHY, Health, Stage, follow_pose
 
@@ -106,6 +107,7 @@ class _Live:
             topic.publish(notice)
         self._keeper.start()
         node.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
+        node.create_subscription(msg.Alert, "faults", self._on_fault, qos.FAULTS)
         follow_pose(node, self._on_pose)
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
@@ -132,6 +134,12 @@ class _Live:
         at = read_time(stamp) if stamp.sec > EARLIEST_STAMP else now
         reading = SensorReading(message.asset.strip(), message.quantity, message.value, message.unit or None, at)
         self._record(lambda recorder: recorder.add_sensor(reading, self._rules, now), message.header)
+
+    def _on_fault(self, message: msg.Alert) -> None:
+        """Another node's call for help. Its stamp keeps one that is heard again from reopening a closed alert."""
+        finding, taken, now = read_finding(message.finding), read_time(message.header.stamp), self._node.now()
+        if finding.asset and finding.grade in SEVERITY:
+            self._record(lambda recorder: recorder.add_finding(finding, taken, message.source, now), message.header)
 
     def _record(self, work: Callable[[Recorder], list[Row]], header: Header) -> None:
         def with_header(recorder: Recorder) -> None:

@@ -31,8 +31,7 @@ class Arrivals:
             return None
         taken = Time.from_msg(header.stamp).nanoseconds
         ahead = (taken - self._node.get_clock().now().nanoseconds) / 1e9
-        simulated = self._node.get_parameter("use_sim_time").value
-        if not simulated and not -15 * CLOCK_TOLERANCE < ahead < CLOCK_TOLERANCE:
+        if not self._node.is_simulated and not -15 * CLOCK_TOLERANCE < ahead < CLOCK_TOLERANCE:
             text = f"the camera's stamps are {ahead:.0f} s off this computer's clock, so no frame counts for a point"
             self._node.get_logger().warning(text, throttle_duration_sec=60)
             return None

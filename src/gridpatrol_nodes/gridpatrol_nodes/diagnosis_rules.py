@@ -7,6 +7,7 @@ from sensor_msgs.msg import Temperature
 
 from gridpatrol.chain import AMBIENT_RANGE, Diagnoser, Known
 from gridpatrol.imaging.cameras import Camera
+from gridpatrol.imaging.frame import printable
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.arrivals import Arrivals
@@ -26,6 +27,7 @@ class DiagnosisRules(Stage):
         self._air, self._air_until = 0.0, -math.inf
         self._views = Views(self, alone=settings.replay)
         self._output = self.create_publisher(msg.Inspection, "diagnosed", qos.results(settings.replay))
+        self._at_points = self.create_publisher(msg.PointResult, "point_results", qos.OUTPUT)
         # A queue for each camera, so that a fast one cannot crowd the other out.
         for kind in ("thermal", "visible"):
             self.receive(msg.Inspection, f"{kind}/detected", self._diagnose, qos.chain(settings.replay))
@@ -51,3 +53,10 @@ class DiagnosisRules(Stage):
         inspection = self._diagnoser(read_inspection(message), at.point if at else None, known)
         self._views.show(inspection, message.header)
         self._output.publish(inspection_message(inspection, message.header, at))
+        if at and inspection.point == at.point:
+            verdict = {
+                "status": inspection.status,
+                "reason": printable(inspection.reason or ""),
+                "grade": inspection.grade,
+            }
+            self._at_points.publish(msg.PointResult(header=message.header, at=at, kind=message.kind, **verdict))

@@ -18,6 +18,8 @@ from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.frame import Kind
 from gridpatrol.imaging.sources import Recording, TopicSettings
 from gridpatrol.imaging.video import is_live
+from gridpatrol.patrol.fleet import member
+from gridpatrol.patrol.planner import Planner
 from gridpatrol.resources import CONFIG, read_yaml, validate
 from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DriverSettings
 from launch import Action, LaunchContext
@@ -53,12 +55,12 @@ def arguments(namespace: str = "", **more: str) -> list[Action]:
 class Chain:
     """Collects the nodes of one launch. A wrong setting raises before any of them starts."""
 
-    def __init__(self, context: LaunchContext, replay: bool) -> None:
+    def __init__(self, context: LaunchContext, replay: bool, deliver: bool = True) -> None:
         self.given = {name: value for name, value in context.launch_configurations.items() if value != ""}
         if replay and "delivery" in self.given:
             # A parameter file that a robot uses names one too, which asks for nothing.
             self.given.setdefault("notify", "true")
-        self.replay = replay
+        self.replay, self._deliver = replay, deliver
         self.namespace = self.given.get("namespace", "").strip("/")
         self._file = read_yaml(Path(self.given["params_file"]).expanduser())
         self._remappings = [("/tf", "tf"), ("/tf_static", "tf_static")]
@@ -150,7 +152,15 @@ class Chain:
         diagnoser = Diagnoser(settings, Camera(settings))
         if self.replay or settings.point:
             diagnoser.check_point(kinds)
-        alerts: AlertSettings = self.add("alert_publisher", rules=diagnoser.settings.rules)
+        site = diagnoser.points.site if diagnoser.points and not (self.replay or settings.point) else None
+        fixed: dict[str, Any] = {} if self._deliver else {"delivery": None}
+        if site and site.robots:
+            fixed["robot"] = member(site, self.given.get("robot") or self.stored("alert_publisher").get("robot")).name
+        alerts: AlertSettings = self.add("alert_publisher", rules=settings.rules, **fixed)
+        if site:
+            Planner(site)
+            shared = {"site": settings.site, "rules": settings.rules, "output": alerts.output, "robot": alerts.robot}
+            self.add("patrol_scheduler", main_camera=min(kinds), **shared)
         if alerts.delivery and (alerts.notify or not self.replay):
             from gridpatrol.records.delivery.settings import load_delivery
 

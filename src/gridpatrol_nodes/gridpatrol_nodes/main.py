@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 
 
-def run(module: str, class_name: str) -> int:
+def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -24,7 +24,7 @@ def run(module: str, class_name: str) -> int:
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = getattr(import_module(f"gridpatrol_nodes.{module}"), class_name)()
+        node = getattr(import_module(f"{package}.{module}"), class_name)()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
@@ -47,4 +47,5 @@ camera_driver = partial(run, "camera_driver", "CameraDriver")
 thermal_segmenter = partial(run, "thermal_segmenter", "ThermalSegmenter")
 detector = partial(run, "detector", "DetectorNode")
 diagnosis_rules = partial(run, "diagnosis_rules", "DiagnosisRules")
+patrol_scheduler = partial(run, "patrol_scheduler", "PatrolScheduler")
 alert_publisher = partial(run, "alert_publisher", "AlertPublisher")

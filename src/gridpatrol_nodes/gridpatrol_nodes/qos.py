@@ -14,6 +14,7 @@ READINGS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 """Many sensors share one topic, so a reading does not stand for those before it."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ALERTS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+FAULTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 REPLAY = QoSProfile(depth=REPLAY_WINDOW + 1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """Holds the whole window for a stage that starts late, so the order in which nodes start does not matter."""
 

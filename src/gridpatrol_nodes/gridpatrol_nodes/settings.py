@@ -7,6 +7,7 @@ from gridpatrol.detection.detector import DetectorSettings
 from gridpatrol.imaging.cameras import CameraSettings
 from gridpatrol.imaging.frame import Kind
 from gridpatrol.imaging.sources import TopicSettings
+from gridpatrol.patrol.settings import MissionSettings
 from gridpatrol.records.settings import RetentionSettings
 from gridpatrol.resources import Strict
 
@@ -44,10 +45,23 @@ class AlertSettings(StageSettings, RetentionSettings):
     rules: str = Field("dlt664", description="thermal rule set: dlt664, dlt664-2016, neta, or a file")
 
 
+class SchedulerSettings(StageSettings, MissionSettings):
+    site: str = Field(description="the site file")
+    output: str = Field(description="the alert publisher's folder")
+    robot: str | None = Field(None, description="this robot's name; needed where the site lists several")
+    rules: str = Field("dlt664", description="the rule set, which says what heats by voltage")
+    main_camera: Kind = Field("thermal", description="whose result counts at a point without a reference")
+    map_frame: str = Field("map", description="the frame of the site's poses")
+    pan_joint: str = Field("pan", description="its name in joint_states")
+    tilt_joint: str = Field("tilt", description="its name in joint_states")
+    aim_time: float = Field(1, gt=0, description="seconds that the pan-tilt unit is given to turn")
+
+
 SETTINGS: dict[str, type[StageSettings]] = {
     "camera_driver": DriverSettings,
     "thermal_segmenter": HeadSettings,
     "detector": DetectorNodeSettings,
     "diagnosis_rules": RulesSettings,
     "alert_publisher": AlertSettings,
+    "patrol_scheduler": SchedulerSettings,
 }

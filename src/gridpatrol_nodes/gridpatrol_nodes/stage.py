@@ -39,6 +39,10 @@ class Stage(Node):
                 given[name] = value
         return validate(settings, given, "parameters")
 
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.get_parameter("use_sim_time").value)
+
     def now(self) -> datetime:
         """By the node's clock, which may be simulated."""
         return datetime.fromtimestamp(self.get_clock().now().nanoseconds / 1e9, UTC)

@@ -44,12 +44,12 @@ class _Canvas:
         cv2.ellipse(self.celsius, centre, axes, 0, 0, 360, (celsius,), -1)
 
 
-def render_bay(air: float = 20, fault: float | None = 118, phase: int = 1, seed: int = 0) -> Bay:
-    """`fault` is the temperature of that phase's right-hand connector, or None for a healthy bay."""
+def render_bay(air: float = 20, fault: float | None = 118, phase: int = 1, seed: int = 0, warm_body: float = 0) -> Bay:
+    """`fault` is the temperature of that phase's right-hand connector, or None. `warm_body` adds K to its unit."""
     canvas, parts = _Canvas(air), []
     _gantry(canvas, air - 3)
     for number, x in enumerate(PHASES):
-        _current_transformer(canvas, x, air)
+        _current_transformer(canvas, x, air + warm_body * (number == phase))
         parts.append(Detection("current_transformer", 1, (x - 25, 52, x + 25, 250)))
         for side in (-1, 1):
             hot = fault is not None and (number, side) == (phase, 1)

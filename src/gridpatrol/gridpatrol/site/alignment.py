@@ -6,7 +6,8 @@ because a match that is one phase off looks nearly as good as the right one.
 
 import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ SAMPLES = (900, 1800, 3500)
 APART = 2.5
 """Answers that differ by more coarse pixels than this are rivals."""
 MIN_LIKENESS = 0.17
+WEAK = 0.35
 MIN_OVERLAP = 0.3
 RIVAL_SHARE = 0.8
 IDENTICAL = 0.7
@@ -67,7 +69,7 @@ class Alignment:
         own, seen = _patch(self._own, middle / self._step, size), _patch(self._seen, middle / self._step + shift, size)
         likeness = float(np.vdot(own, seen)) / max(cv2.norm(own) * cv2.norm(seen), 1e-6)
         plain = cv2.norm(own) < PLAIN * math.sqrt(own.size)
-        return Placed((x0, y0, x1, y1), matrix, plain or likeness >= RECOGNISED * self.confidence)
+        return Placed((x0, y0, x1, y1), matrix, plain or likeness >= RECOGNISED * max(self.confidence, WEAK))
 
     def _local_shift(self, middle: Pixels, size: Pixels) -> Pixels:
         own = _patch(self._own, middle, size)
@@ -144,7 +146,8 @@ class Reference:
         self._levels = [_Level(field, count) for field, count in zip(self._fields, SAMPLES, strict=True)]
         self._spectra: dict[tuple[int, ...], list[tuple[Pixels, Pixels]]] = {}
 
-    def align(self, frame: Frame) -> Alignment:
+    def align(self, frame: Frame, parts: Sequence[Box] = ()) -> Alignment:
+        """A weak match must be borne out by most of the `parts`, which are boxes on the reference."""
         edges = Edges(frame)
         fields = edges.levels(edges.overlay(self._edges))
         answers = []
@@ -166,7 +169,10 @@ class Reference:
             refusal = "the view matches the reference in two places, so the phases cannot be told apart"
         in_frame = edges.to_frame @ matrix @ np.linalg.inv(self._edges.to_frame)
         seen, step = self._laid_over(2, fields[2], matrix), np.diag(self._edges.to_frame)[:2]
-        return Alignment(in_frame[:2], round(max(confidence, 0), 3), refusal, self._fields[2], seen, step)
+        alignment = Alignment(in_frame[:2], round(max(confidence, 0), 3), refusal, self._fields[2], seen, step)
+        if not refusal and confidence < WEAK and 2 * sum(alignment.place(box).recognised for box in parts) < len(parts):
+            return replace(alignment, refusal="the taught parts are not where the view would have them")
+        return alignment
 
     def _laid_over(self, level: int, field: Pixels, matrix: Pixels) -> Pixels:
         size = self._fields[level].shape[1::-1]

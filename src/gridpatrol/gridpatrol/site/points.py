@@ -19,7 +19,7 @@ from gridpatrol.imaging import tone
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_file
 from gridpatrol.imaging.frame import Frame, Kind, Pixels
-from gridpatrol.site.alignment import Reference
+from gridpatrol.site.alignment import Alignment, Reference
 from gridpatrol.site.bodies import Body
 from gridpatrol.site.loading import SiteFile
 from gridpatrol.site.model import Fault, Part, Point, suggestion
@@ -43,8 +43,11 @@ class Taught:
 
     def __init__(self, point: Point, frame: Frame) -> None:
         self.point, self.names, self.frame = point, point.part_names(), frame
-        self.reference = Reference(frame)
+        self._reference = Reference(frame)
         self._bodies: dict[int, tuple[Body, Pixels | None]] = {}
+
+    def align(self, frame: Frame) -> Alignment:
+        return self._reference.align(frame, [part.box for part in self.point.parts])
 
     def peers(self, number: int) -> list[int]:
         group = self.point.parts[number].group

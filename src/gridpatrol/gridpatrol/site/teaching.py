@@ -88,7 +88,7 @@ def _moved_boxes(draft: Draft, old: Point, frame: Frame) -> list[list[int]]:
     )
     if before.status == "unreadable":
         raise UsageError(f"the old reference {before.source} is unreadable ({before.reason}): {keep}")
-    alignment = Reference(before).align(frame)
+    alignment = Reference(before).align(frame, [part.box for part in old.parts])
     if alignment.refusal:
         raise UsageError(f"the parts of '{old.id}' cannot be moved to this picture, as {alignment.refusal}: {keep}")
     boxes = [[round(edge) for edge in alignment.place(part.box).box] for part in old.parts]

@@ -1,0 +1,1 @@
+"""The plan of patrols, and carrying it out."""

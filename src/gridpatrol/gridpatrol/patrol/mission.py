@@ -1,0 +1,237 @@
+"""The mission: at every tick, work out where the robot should be, and take one step towards that."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from gridpatrol.diagnosis.rules import RuleSet
+from gridpatrol.errors import UsageError
+from gridpatrol.patrol.duty import Duty
+from gridpatrol.patrol.fleet import member
+from gridpatrol.patrol.look import Look
+from gridpatrol.patrol.mover import Mover
+from gridpatrol.patrol.planner import Planner
+from gridpatrol.patrol.robot import Journal, Robot, Run, Visit
+from gridpatrol.patrol.settings import MissionSettings
+from gridpatrol.site.model import Point
+from gridpatrol.site.schedule import Schedule
+
+State = Literal["idle", "patrolling", "returning", "docked", "paused", "needs_help"]
+FLAT_ON_DOCK_SECONDS = 900
+
+
+class Mission:
+    """`now` is the site's clock, which may jump. `steady` counts seconds, and never goes back."""
+
+    def __init__(
+        self, planner: Planner, name: str, robot: Robot, journal: Journal, rules: RuleSet, settings: MissionSettings
+    ) -> None:
+        self.site, self._robot, self._journal, self._settings = planner.site, robot, journal, settings
+        self._member = member(self.site, name if self.site.robots else None)
+        self.memory = journal.load()
+        self.duty = Duty(planner, name, self._member, robot, journal, self.memory, rules)
+        self._mover = Mover(robot, self._member.dock, self.memory, self._save, settings)
+        self._scheduled = self.site.schedule != Schedule()
+        self.state: State = "idle"
+        self.reason = ""
+        self._look: Look | None = None
+        self._looks = 0
+        self._inhibited = self._homing = False
+        self._stuck: str | None = None
+        self._asked_for: set[str] = set()
+        self._steady = 0.0
+        self._since: dict[str, float] = {}
+
+    def _save(self) -> None:
+        self._journal.save(self.memory)
+
+    def pause(self, why: str) -> None:
+        self.memory.paused, self._homing = self.memory.paused or why, False
+        self._save()
+
+    def inhibit(self, active: bool) -> None:
+        """Its release does not resume: freeing an emergency stop must not set a robot moving."""
+        if active and not self._inhibited:
+            self.pause("it was inhibited")
+        self._inhibited = active
+
+    def resume(self) -> None:
+        self._take_orders()
+        self.memory.paused = None
+        self._save()
+
+    def go_home(self, now: datetime) -> None:
+        """It ends the patrol in hand. A paused robot goes too, and stays paused."""
+        self._take_orders()
+        self._homing = self.memory.asked = True
+        self.cancel(now)
+        self._save()
+
+    def _take_orders(self) -> None:
+        if self._inhibited:
+            raise UsageError("the robot is inhibited")
+        self._stuck = None
+        self._mover.give_up_motion()
+        self._mover.try_afresh()
+
+    def start(self, points: Sequence[str], now: datetime) -> Run:
+        """A patrol that a person asks for, of all points unless some are named."""
+        route = [self.site.point(name).id for name in dict.fromkeys(points)] or list(self.site.by_id)
+        charge, battery = self._robot.charge(), self.site.battery
+        hindrance = self._hindrance(manual=True)
+        if self.memory.run:
+            hindrance = f"the patrol '{self.memory.run.name}' is in hand"
+        elif charge and charge.percent < battery.start:
+            hindrance = hindrance or f"the battery is at {charge.percent:.0f} %, under {battery.start:g} %"
+        if hindrance:
+            raise UsageError(hindrance)
+        self.memory.asked, self.memory.recharging, self._homing = True, False, False
+        return self.duty.ask(route, now)
+
+    def cancel(self, now: datetime) -> None:
+        self.duty.close(now, "a person ended the patrol", cancelled=True)
+
+    def stop(self, steady: float) -> bool:
+        """Before the process ends. Returns whether a motion was in hand, and has been cancelled."""
+        self._mover.hold(steady)
+        return self._mover.is_busy
+
+    def result(self, visit: str, judged: bool, grade: str, reason: str | None) -> None:
+        if self._look:
+            self._look.take(visit, judged, grade, reason, self._steady)
+
+    def tick(self, now: datetime, steady: float) -> None:
+        self._steady, memory = steady, self.memory
+        self._watch_battery()
+        if self.duty.keep(now, self._hindrance(manual=False)) and self._stuck:
+            # Each new slot is worth one more round of tries.
+            self._stuck = None
+            self._mover.try_afresh()
+        run = memory.run
+        hindrance = self._hindrance(manual=bool(run and run.kind == "manual"))
+        if self._look and (hindrance or not run or self._look.announcement.patrol != run.id):
+            self._look.end()
+            self._look, self._looks = None, 0
+        if memory.paused and not self._homing:
+            self._stand("paused", memory.paused)
+            self._mover.forget_place()
+        elif self._stuck:
+            self._stand("needs_help", self._stuck)
+        elif run and not hindrance:
+            self._patrol(run, now)
+        elif self._robot.charge() is None and not self._lasted("battery", self._settings.battery_timeout):
+            self._stand("idle", "waiting for the battery's state")
+        elif self._scheduled or memory.asked:
+            self._return(hindrance or "")
+        else:
+            self._stand(self.state if self.state == "docked" else "idle", "the site has no schedule")
+        if self._mover.obstacle:
+            self.state, self.reason = "needs_help", self._mover.obstacle
+        self._help("Nav2", self._mover.obstacle, "Check that Nav2 and its docking server are running and active.")
+
+    def _lasted(self, what: str, seconds: float) -> bool:
+        return self._steady - self._since.get(what, self._steady) >= seconds
+
+    def _time(self, what: str, holds: bool) -> None:
+        if holds:
+            self._since.setdefault(what, self._steady)
+        else:
+            self._since.pop(what, None)
+
+    def _help(self, subject: str, reason: str | None, advice: str) -> None:
+        """Once, each time that a fault begins."""
+        if reason and subject not in self._asked_for:
+            self._robot.ask_for_help(subject, reason, advice)
+        self._asked_for = self._asked_for | {subject} if reason else self._asked_for - {subject}
+
+    def _watch_battery(self) -> None:
+        charge, battery, memory = self._robot.charge(), self.site.battery, self.memory
+        self._time("battery", charge is None)
+        unknown = (self._scheduled or memory.asked) and self._lasted("battery", self._settings.battery_timeout)
+        self._help("battery", "the battery's state is unknown" * unknown, "Check the battery's driver, and its scale.")
+        if charge is None:
+            return
+        # Between the two levels, a patrol under way goes on, and a robot that is home stays there.
+        low = charge.percent <= battery.stop or (
+            charge.percent < battery.start and (memory.recharging or not memory.run)
+        )
+        if low != memory.recharging:
+            memory.recharging = low
+            self._save()
+        self._time("flat", self.state == "docked" and low and charge.on_charger is False)
+        flat = self._lasted("flat", FLAT_ON_DOCK_SECONDS)
+        self._help(
+            "charging", "the robot is docked, but is not charging" * flat, "Check the dock's supply and contacts."
+        )
+        if self._stuck and charge.on_charger and self._mover.failed_kind == "dock":
+            self._stuck = None
+            self._mover.try_afresh()
+
+    def _hindrance(self, manual: bool) -> str | None:
+        """Why no patrol may be driven just now."""
+        kinds = {slot.kind for slot in self.duty.current}
+        causes = {
+            f"it is paused: {self.memory.paused}": self.memory.paused,
+            self._stuck or "": self._stuck,
+            "it was sent home": self._homing and not manual,
+            "it is a blackout": "blackout" in kinds,
+            "it is time to charge": "charging" in kinds and not manual,
+            "the battery's state is unknown": self._robot.charge() is None,
+            "the battery is low": self.memory.recharging,
+        }
+        return next((cause for cause, holds in causes.items() if holds), None)
+
+    def _stand(self, state: State, reason: str) -> None:
+        self._mover.hold(self._steady)
+        self.state, self.reason = state, reason
+
+    def _patrol(self, run: Run, now: datetime) -> None:
+        self.state, self.reason = "patrolling", ""
+        if (name := run.next_point) is None:
+            self.duty.close(now, "")
+            self.state = "returning"
+            return
+        point = self.site.by_id.get(name)
+        if point is None or point.pose is None:
+            self._note(Visit(status="missed", at=now, reason="the site file gives it no pose"))
+        elif (progress := self._mover.go(point.pose, self._steady)) == "there":
+            self._measure(point, run, now)
+        elif progress == "failed" and self._mover.failed_kind == "undock":
+            self._get_stuck("undocking")
+        elif progress == "failed":
+            self._note(Visit(status="missed", at=now, reason=f"it cannot be reached: {self._mover.failure}"))
+
+    def _measure(self, point: Point, run: Run, now: datetime) -> None:
+        self._look = self._look or Look(self._robot, point, run, self._settings, self._steady)
+        if visit := self._look.outcome(now, self._steady):
+            self._look, self._looks = None, self._looks + 1
+            if visit.status == "ok" or self._looks >= self._settings.attempts:
+                self._note(visit)
+            elif self._looks == self._settings.attempts - 1:
+                # Before the last try, take up the pose anew.
+                self._mover.place = None
+
+    def _note(self, visit: Visit) -> None:
+        self._looks = 0
+        self._mover.try_afresh()
+        self.duty.note(visit)
+
+    def _return(self, reason: str) -> None:
+        """To the dock. A robot that shares one parks instead, unless it has its turn or needs it."""
+        own, charge = self._member, self._robot.charge()
+        has_turn = any(slot.kind == "charging" for slot in self.duty.current)
+        needs = charge is None or charge.percent <= self.site.battery.stop
+        stays = self._mover.place == own.dock and self.memory.recharging and not self.duty.dock_is_wanted
+        goal = own.park if own.shares_dock and not (has_turn or needs or stays) else own.dock
+        progress = self._mover.go(goal, self._steady)
+        self.state = "returning" if progress != "there" else "docked" if goal == own.dock else "idle"
+        self.reason = reason
+        if progress == "failed":
+            self._get_stuck("docking" if goal == own.dock else "parking")
+        elif progress == "there" and (self._homing or (self.memory.asked and not self.memory.run)):
+            self._homing, self.memory.asked = False, self.memory.run is not None
+            self._save()
+
+    def _get_stuck(self, subject: str) -> None:
+        self._stuck, self._homing = self._mover.failure, False
+        self._robot.ask_for_help(subject, self._stuck, "Go to the robot, clear its way and its dock, and resume it.")
