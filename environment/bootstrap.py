@@ -220,7 +220,7 @@ def set_up(folder: Path, level: str) -> None:
         for name in levels:
             environment.step(name, [HERE / f"{name}.lock"], lambda name=name: environment.install(name))
         # Each package comes after those that it depends on.
-        for suffix in ("", "_msgs", "_nodes", "_sim", "_train", "_bringup"):
+        for suffix in ("", "_msgs", "_nodes", "_sim", "_train", "_console", "_bringup"):
             package = ROOT / "src" / f"gridpatrol{suffix}"
             environment.step(package.name, build_inputs(package), lambda package=package: environment.build(package))
         environment.write_activation()

@@ -1,6 +1,9 @@
 """A simulated robot patrols a rendered yard for a day and a night, through the real nodes, on loopback."""
 
+import atexit
+import shlex
 import tempfile
+from argparse import Namespace
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from launch.events import Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
+from gridpatrol.cli import report
 from gridpatrol.errors import UsageError
 from gridpatrol.resources import time_zone
 from gridpatrol_nodes.isolation import isolate
@@ -24,7 +28,9 @@ def start(context: LaunchContext) -> list[Action]:
     output = Path(context.launch_configurations["output"] or tempfile.mkdtemp(prefix="gridpatrol-demo-")).absolute()
     if output.exists() and any(output.iterdir()):
         raise UsageError(f"the demo needs an empty folder, so that it mixes with no real records: {output}")
-    fixed = {"camera": "centikelvin", "output": str(output), "site": str(write_site(output / "site"))}
+    site = str(write_site(output / "site"))
+    console = "gridpatrol", "serve", str(output), "--site", site
+    fixed = {"camera": "centikelvin", "output": str(output), "site": site}
     context.launch_configurations.update(fixed, use_sim_time="true", robot="demo-robot")
     chain = Chain(context, replay=False, deliver=False)
     chain.add_stages({"thermal", "visible"})
@@ -36,10 +42,11 @@ def start(context: LaunchContext) -> list[Action]:
             return []
         if event.returncode:
             raise UsageError(f"the simulated robot stopped with status {event.returncode}")
-        return [
-            LogInfo(msg=f"List the alerts with: ./run gridpatrol alerts {output}"),
-            EmitEvent(event=Shutdown(reason="the night is over")),
-        ]
+        report.run(
+            Namespace(records=output, output=output / "report.html", site=site, patrol=None, first=None, last=None)
+        )
+        atexit.register(print, f"\nThe report: {output}/report.html\nThe console: ./run {shlex.join(console)}")
+        return [EmitEvent(event=Shutdown(reason="the night is over"))]
 
     robot = Node(
         package="gridpatrol_sim",

@@ -14,6 +14,7 @@ setup(
     package_data={
         NAME: [
             "py.typed",
+            "records/report/templates/*",
             "records/migrations/*.py",
             "records/migrations/*/*.py",
             "data/config/*.yaml",
@@ -26,6 +27,7 @@ setup(
         "apprise>=1.8",
         "charset-normalizer>=3",
         "flyr>=5.1,<6",
+        "jinja2>=3.1",
         "numpy>=1.26",
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.7",
@@ -40,7 +42,7 @@ setup(
         "rich",
         "rosbags>=0.11",
         "ruamel.yaml>=0.18",
-        "sqlalchemy>=2.0.30",
+        "sqlalchemy>=2.0.42",
         "tifffile",
         "tqdm",
         "tzdata",

@@ -8,6 +8,7 @@
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <exec_depend>gridpatrol</exec_depend>
+  <exec_depend>gridpatrol_console</exec_depend>
   <exec_depend>gridpatrol_nodes</exec_depend>
   <exec_depend>gridpatrol_sim</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -32,10 +32,13 @@ def test_only_frames_taken_at_the_point_are_credited_to_it(launch, probe, tmp_pa
     assert len(results[-1].measurements) == 6
     assert result_of(arrived - moment) == ("", "")
     assert result_of(arrived + Duration(seconds=3600)) == ("", "")
+    site = tmp_path / "site.yaml"
+    site.write_text(site.read_text().replace("CT-102", "renamed"))
+    probe.until(lambda: result_of(probe.node.get_clock().now()) == ("1", "renamed"))
     left = probe.node.get_clock().now()
     announcer.publish(AtPoint(header=Header(stamp=left.to_msg())))
     probe.until(lambda: result_of(probe.node.get_clock().now()) == ("", ""))
-    assert result_of(arrived + moment) == ("1", "CT-102")
+    assert result_of(arrived + moment) == ("1", "renamed")
 
 
 def test_a_replay_at_a_point_gives_what_inspect_gives(launch, command, tmp_path):

@@ -59,9 +59,10 @@ class Yard:
 
     def call(self, service):
         client = self.probe.node.create_client(Trigger, service)
-        self.probe.until(client.service_is_ready)
-        future = client.call_async(Trigger.Request())
-        return self.probe.until(future.result)
+        # A killed scheduler's services stay listed for a while, and take requests that nobody answers.
+        asked = []
+        answers = lambda: [future.result() for future in asked if future.done()]  # noqa: E731
+        return self.probe.until(answers, lambda: asked.append(client.call_async(Trigger.Request())))[0]
 
     def last_goal(self):
         return self.goals and max(
@@ -174,6 +175,8 @@ def test_the_demo(launch, command, tmp_path):
     assert run.finish() == 0
     assert "is rendered" in run.output
     assert "Traceback" not in run.output
+    assert "CT-202 phase B" in Path(re.search(r"The report: (.+)", run.output)[1]).read_text()
+    assert run.output.splitlines()[-1].startswith(f"The console: ./run gridpatrol serve {tmp_path}/demo --site")
     story = re.findall(r"patrolling '\w+'|docked it is time to charge", run.output)
     assert list(dict.fromkeys(story)) == ["patrolling 'morning'", "docked it is time to charge", "patrolling 'night'"]
     alerts = lines(command("alerts", tmp_path / "demo", "--json")[1])

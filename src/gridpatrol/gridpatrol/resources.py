@@ -1,8 +1,11 @@
 """The shipped configuration and models, and files that stand in for them."""
 
 import difflib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 import yaml
@@ -45,6 +48,22 @@ def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise UsageError(f"{path}: expected lines of 'key: value'")
     return content
+
+
+@contextmanager
+def writing_whole(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Whenever this is cut off, the file is either as it was or as it should be. One that exists keeps its mode."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            if path.exists():
+                os.fchmod(stream.fileno(), path.stat().st_mode)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def time_zone(name: str) -> ZoneInfo:

@@ -18,6 +18,7 @@ float64 delta     # (t1 - t2) / (t1 - t0), in percent
 bool at_least     # the truth may be hotter than t1
 bool t0_estimated
 float64 t1_full_load  # an estimate
+string conditions     # the load and the weather, as far as they are known
 
 string rule       # the rule set
 string reason     # the rule that fired, with its figures

@@ -2,10 +2,13 @@
 
 import math
 import time
+from pathlib import Path
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Temperature
 
 from gridpatrol.chain import AMBIENT_RANGE, Diagnoser, Known
+from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import printable
 from gridpatrol_msgs import msg
@@ -13,7 +16,7 @@ from gridpatrol_nodes import qos
 from gridpatrol_nodes.arrivals import Arrivals
 from gridpatrol_nodes.convert import inspection_message, read_inspection
 from gridpatrol_nodes.settings import RulesSettings
-from gridpatrol_nodes.stage import Stage
+from gridpatrol_nodes.stage import HEALTHY, Stage
 from gridpatrol_nodes.views import Views
 
 
@@ -21,6 +24,7 @@ class DiagnosisRules(Stage):
     def __init__(self) -> None:
         super().__init__("diagnosis_rules")
         self._settings = settings = self.read_settings(RulesSettings)
+        self._site_read = self._site_saved()
         self._diagnoser = Diagnoser(settings, Camera(settings))
         self._currents: dict[str, tuple[float, float]] = {}
         self._arrivals = None if settings.replay else Arrivals(self)
@@ -34,6 +38,24 @@ class DiagnosisRules(Stage):
         if not settings.replay:
             self.create_subscription(Temperature, "air_temperature", self._on_air, qos.SENSOR_INPUT)
             self.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
+            self.create_timer(1.0, self._follow_site, clock=self.steady)
+
+    def _site_saved(self) -> int | None:
+        path = Path(self._settings.site or "").expanduser()
+        return path.stat().st_mtime_ns if path.is_file() else None
+
+    def _follow_site(self) -> None:
+        """A point that is taught again or corrected counts at once. A broken file leaves the last good one in use."""
+        if (saved := self._site_saved()) == self._site_read:
+            return
+        self._site_read = saved
+        try:
+            self._diagnoser, self.health = Diagnoser(self._settings, Camera(self._settings)), lambda: HEALTHY
+            self.get_logger().info("the site file has been read again")
+        except UsageError as error:
+            fault = f"the changed site file is not in use: {error}"
+            self.health = lambda: (DiagnosticStatus.ERROR, fault)
+            self.get_logger().error(fault)
 
     def _on_sensor(self, message: msg.SensorReading) -> None:
         if message.quantity == "current" and message.unit in ("", "A") and math.isfinite(message.value):

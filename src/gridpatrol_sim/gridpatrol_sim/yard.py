@@ -82,6 +82,15 @@ def _pit(leaking: bool) -> Pixels:
     return oil_photo(["ground"] * leaking)[0]
 
 
+@functools.cache
+def _bay_photo() -> Pixels:
+    """Pale porcelain and steel against a blue sky, shaded as the thermogram is."""
+    rise = cv2.resize(render_bay(0, fault=None).celsius, (640, 480), interpolation=cv2.INTER_CUBIC)
+    sky = np.linspace((225, 170, 120), (240, 220, 200), 480)[:, None]
+    solid = ((rise + 6.5) / 3).clip(0, 1)[..., None]
+    return np.asarray(cv2.convertScaleAbs(sky * (1 - solid) + (165 + 14 * rise.clip(-4, 4))[..., None] * solid))
+
+
 def air(dark: bool) -> float:
     return 11 if dark else 20
 
@@ -104,6 +113,7 @@ def views(pose: Pose, dark: bool, rng: np.random.Generator) -> tuple[Pixels, Pix
     def seen(pixels: Pixels) -> Pixels:
         return cv2.warpAffine(pixels, off, pixels.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
+    photo = _pit(leaking=True) if name == PIT[0] else _bay_photo()
     celsius = seen(_bay(name, dark))
     celsius += 0.03 * rng.standard_normal(celsius.shape, np.float32)
-    return celsius, cv2.convertScaleAbs(seen(_pit(name == PIT[0])), alpha=0.08 if dark else rng.uniform(0.9, 1))
+    return celsius, cv2.convertScaleAbs(seen(photo), alpha=0.08 if dark else rng.uniform(0.9, 1))

@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from gridpatrol.detection.card import Card
 from gridpatrol.errors import UsageError
+from gridpatrol.resources import writing_whole
 from gridpatrol_train.data.batches import Batches
 from gridpatrol_train.data.labels import Sample
 from gridpatrol_train.network.boxes import Targets
@@ -206,12 +207,8 @@ class Trainer:
             "history": self.history,
         }
         self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f".{CHECKPOINT}.draft"
-        with draft.open("wb") as stream:
+        with writing_whole(self.folder / CHECKPOINT) as stream:
             torch.save(state, stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(self.folder / CHECKPOINT)
 
     def _resume(self, state: dict[str, Any]) -> None:
         if state["identity"] != self._identity or state["current"].keys() != self.objective.state_dict().keys():

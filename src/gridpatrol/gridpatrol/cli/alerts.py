@@ -14,16 +14,10 @@ from gridpatrol.diagnosis.finding import Finding
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.frame import printable
 from gridpatrol.records import alerts, cases, listing, schema
-from gridpatrol.records.alerts import ACTIVE, Action
+from gridpatrol.records.alerts import ACTIONS, ACTIVE
 from gridpatrol.records.database import Records, Row
 from gridpatrol.records.delivery import wording
-
-ACTIONS: dict[str, Action] = {
-    "confirm": "confirmed",
-    "acknowledge": "acknowledged",
-    "resolve": "resolved",
-    "dismiss": "dismissed",
-}
+from gridpatrol.records.schema import UNJUDGED
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,7 +37,7 @@ def run(args: Namespace) -> int:
         lines = [listing.describe(alert, records, alerts.utc_now()) for alert in _chosen(records, args)]
         with records.reading() as connection:
             lines = [line | _more(connection, line) for line in lines] if args.action == "show" else lines
-            unjudged = connection.execute(select(func.count()).where(schema.visits.c.status != "ok")).scalar_one()
+            unjudged = connection.execute(select(func.count()).where(schema.visits.c.status.in_(UNJUDGED))).scalar_one()
     if args.json or args.action == "show":
         for line in lines:
             print(json.dumps(line)) if args.json else _print_whole(line)

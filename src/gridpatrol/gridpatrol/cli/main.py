@@ -10,7 +10,9 @@ from importlib import import_module
 from gridpatrol import __version__
 from gridpatrol.errors import UnreadableError, UsageError
 
-BUILT_IN = {name: f"gridpatrol.cli.{name}" for name in ("inspect", "grade", "teach", "plan", "alerts", "sync")}
+BUILT_IN = {
+    name: f"gridpatrol.cli.{name}" for name in ("inspect", "grade", "teach", "plan", "alerts", "report", "sync")
+}
 BUILT_IN["import"] = "gridpatrol.cli.importing"
 
 

@@ -32,6 +32,7 @@ class Finding:
     at_least: bool = False
     t0_estimated: bool = False
     t1_full_load: float | None = None
+    conditions: str | None = None
     rule: str
     reason: str
     notes: tuple[str, ...] = ()
@@ -52,7 +53,7 @@ class Finding:
     @property
     def subject(self) -> str:
         opening = {"oil": "oil on ", "trend": "rising "}.get(self.kind, "")
-        return self.label if self.grade == "unknown" else opening + self.label
+        return opening * (self.grade != "unknown") + self.label.replace("_", " ")
 
     @property
     def title(self) -> str:

@@ -20,6 +20,11 @@ class Conditions(Strict):
     humidity: float | None = Field(None, ge=0, le=100, description="relative humidity in %")
     sky: Literal["night", "cloud", "sun", "rain"] | None = Field(None, description="night, cloud, sun or rain")
 
+    def in_words(self) -> str | None:
+        figures = (("load", self.load, "%"), ("wind", self.wind, "m/s"), ("humidity", self.humidity, "%"))
+        known = [f"{name} {value:g} {unit}" for name, value, unit in figures if value is not None]
+        return ", ".join([*known, self.sky] if self.sky else known) or None
+
 
 @dataclass(frozen=True)
 class Reading:

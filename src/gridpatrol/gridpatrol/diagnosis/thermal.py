@@ -68,6 +68,7 @@ def graded(
         t2=reading.t2,
         t0=reading.t0,
         t0_estimated=t0_estimated,
+        conditions=conditions.in_words(),
         rule=rules.name,
         **vars(verdict),
     )

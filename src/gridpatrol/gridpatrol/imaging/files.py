@@ -36,7 +36,7 @@ def read_file(path: Path, camera: Camera) -> Iterator[Frame]:
         if path.suffix.lower() in TABLE_SUFFIXES:
             yield camera.frame(source, *tables.read_table(data))
         elif data.startswith(TIFF_MAGIC):
-            pages, unit = _decode_tiff(data)
+            pages, unit = decode_tiff(data)
             for number, page in enumerate(pages):
                 yield camera.frame(f"{source}#{number}" if len(pages) > 1 else source, page, unit)
         else:
@@ -89,7 +89,7 @@ def decode(data: bytes) -> Pixels:
     return pixels
 
 
-def _decode_tiff(data: bytes) -> tuple[list[Pixels], Unit | None]:
+def decode_tiff(data: bytes) -> tuple[list[Pixels], Unit | None]:
     import tifffile
 
     try:

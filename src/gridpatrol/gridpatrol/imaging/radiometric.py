@@ -3,6 +3,7 @@
 import io
 import math
 import struct
+from pathlib import Path
 from typing import BinaryIO
 
 import cv2
@@ -51,6 +52,19 @@ def read_flir(data: bytes, settings: CameraSettings) -> tuple[Pixels, float]:
     except (ValueError, LookupError, ArithmeticError, OSError, struct.error) as error:
         raise UnreadableError(f"the FLIR data in this JPEG is damaged or holds no temperatures ({error})") from error
     return celsius, ceiling if math.isfinite(ceiling) else math.inf
+
+
+def embedded_photo(path: Path) -> Pixels | None:
+    """The colour photo that a hand-held FLIR camera saves with its thermogram, in BGR."""
+    if path.suffix.lower() not in (".jpg", ".jpeg"):
+        return None
+    import flyr
+
+    try:
+        photo = flyr.unpack(str(path)).optical
+    except (ValueError, LookupError, ArithmeticError, OSError, struct.error):
+        return None
+    return None if photo is None or photo.ndim != 3 else cv2.cvtColor(photo, cv2.COLOR_RGB2BGR)
 
 
 def _little_endian(stream: BinaryIO, index: dict[int, tuple[int, int, int, int]]) -> BinaryIO:

@@ -18,6 +18,12 @@ from gridpatrol.records.database import Row, add, rows
 from gridpatrol.records.schema import alerts, events, identity, new_version, outbox
 
 Action = Literal["confirmed", "acknowledged", "resolved", "dismissed"]
+ACTIONS: dict[str, Action] = {
+    "confirm": "confirmed",
+    "acknowledge": "acknowledged",
+    "resolve": "resolved",
+    "dismiss": "dismissed",
+}
 ACTIVE = ("open", "acknowledged")
 CLOSED = ("resolved", "dismissed")
 ID_LENGTH = 12

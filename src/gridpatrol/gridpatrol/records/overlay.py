@@ -71,7 +71,7 @@ def preview(frame: Frame, parts: Sequence[Part]) -> Pixels:
 
 
 def _canvas(frame: Frame) -> tuple[Pixels, float]:
-    picture = _picture(frame)
+    picture = plain_picture(frame)
     side = max(picture.shape[:2])
     factor = min(max(side, SIDES[0]), SIDES[1]) / side
     return resize(picture, factor).copy(), factor
@@ -81,7 +81,7 @@ def jpeg(picture: Pixels, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def _picture(frame: Frame) -> Pixels:
+def plain_picture(frame: Frame) -> Pixels:
     if frame.status == "unreadable":
         return np.zeros((48, 768, 3), np.uint8)
     if frame.pixels.ndim == 3:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 from gridpatrol.diagnosis.finding import SEVERITY, Finding
 from gridpatrol.diagnosis.rules import RuleSet
 from gridpatrol.geometry import Pose
-from gridpatrol.imaging.frame import printable
+from gridpatrol.imaging.frame import Pixels, printable
 from gridpatrol.inspection import Inspection
 from gridpatrol.records import alerts, evidence
 from gridpatrol.records.alerts import Sighting
@@ -24,6 +24,7 @@ from gridpatrol.records.sensors import Checked, SensorReading, store_readings
 
 # How often the same thing is worth recording again, in seconds.
 READING_PERIOD, FINDING_PERIOD, TREND_PERIOD = 60, 600, 3600
+SAME_MOMENT = timedelta(seconds=1)
 EVIDENCE_PERIOD = timedelta(hours=6)
 
 
@@ -40,6 +41,7 @@ class Recorder:
     def __init__(self, records: Records, robot: str | None = None, live: bool = False, quiet: bool = False) -> None:
         self.records, self.robot, self.live, self.quiet = records, robot or socket.gethostname(), live, quiet
         self._matcher, self._screen = Matcher(self.robot), Screen()
+        self._photo: tuple[Pixels, datetime] | None = None
         self._periods: dict[Hashable, int] = {}
 
     def add(
@@ -53,6 +55,8 @@ class Recorder:
             Sighting(finding, taken, source, self.robot, inspection.point, self.quiet)
             for finding in inspection.to_announce
         ]
+        if frame.kind == "visible":
+            self._photo = None if frame.reason else (frame.pixels, taken)
         self._matcher.next_frame()
         scene = Scene.of(frame, pose) if sightings else None
         periods: dict[Hashable, int] = {}
@@ -139,7 +143,7 @@ class Recorder:
         fault = "frozen" if frozen else "blurred" if is_blurred(frame) else None
         if not self._is_due(poor if fault else good, taken, READING_PERIOD, periods) and self.live:
             return []
-        shared = {"at": taken, "point": inspection.point, "source": printable(frame.source)}
+        shared = {"at": taken, "point": inspection.point, "patrol": patrol, "source": printable(frame.source)}
         return [
             {name: getattr(each, name) for name in ("asset", "phase", "part", "quantity", "unit", "grade")}
             | {name: getattr(each, name) for name in ("value", "air", "peer", "limit")}
@@ -147,6 +151,10 @@ class Recorder:
             | shared
             for each in inspection.measurements
         ]
+
+    def _beside(self, inspection: Inspection, taken: datetime) -> Pixels | None:
+        together = self._photo and abs(self._photo[1] - taken) <= SAME_MOMENT
+        return self._photo[0] if self._photo and together and inspection.frame.kind == "thermal" else None
 
     def _keep(
         self,
@@ -166,7 +174,7 @@ class Recorder:
             news, proof = alerts.is_news(alert, each), None
             if news or (alert and not _has_recent_evidence(connection, alert["id"], taken)):
                 if kept is None:
-                    kept = evidence.collect(inspection, now)
+                    kept = evidence.collect(inspection, taken, self._beside(inspection, taken))
                     evidence.store(self.records, connection, kept)
                 proof = kept["id"]
             if alert is None or news:

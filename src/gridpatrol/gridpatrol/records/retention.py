@@ -11,7 +11,7 @@ from gridpatrol.records.schema import alerts, events, evidence, findings, readin
 from gridpatrol.records.settings import RetentionSettings
 
 BATCH = 5000
-OUR_FILE = re.compile(r"[0-9a-f]{24}\.(annotated\.)?(tiff|png|jpg|draft)")
+OUR_FILE = re.compile(r"\.?([0-9a-f]{24})\.(annotated\.|photo\.)?(tiff|png|jpg)(\.draft)?")
 
 
 def prune(records: Records, settings: RetentionSettings) -> int:
@@ -48,5 +48,5 @@ def _sweep(records: Records) -> None:
     with records.writing() as connection:
         known = set(connection.scalars(select(evidence.c.id)))
         for file in (records.folder / FOLDER).glob("*"):
-            if OUR_FILE.fullmatch(file.name) and file.name.partition(".")[0] not in known:
+            if (ours := OUR_FILE.fullmatch(file.name)) and ours[1] not in known:
                 file.unlink()

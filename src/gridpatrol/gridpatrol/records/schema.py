@@ -23,6 +23,8 @@ from sqlalchemy import (
 )
 
 REVISION = "0001"
+UNJUDGED = ("unmeasured", "unreadable", "missed")
+"""Every status of a visit but `ok`."""
 metadata = MetaData()
 
 
@@ -102,22 +104,26 @@ visits = _shared(
     Column("patrol", Text, index=True),
     *_texts("robot", "point", "source", "status", "reason", "grade"),
     Index("ix_visits_point", "point", "at"),
+    Index("ix_visits_status", "status", "at"),
 )
 readings = _shared(
     "readings",
     _at(),
-    *_texts("asset", "phase", "part", "quantity", "unit", "grade", "point", "source", "screened"),
+    *_texts("asset", "phase", "part", "quantity", "unit", "grade", "point", "patrol", "source", "screened"),
     *_numbers("value", "air", "peer", "limit"),
-    Index("ix_readings_asset", "asset", "at"),
+    Column("series", Text, nullable=False),
+    Index("ix_readings_series", "asset", "series", "at"),
 )
 evidence = _shared(
     "evidence",
     _at(),
     *_texts("source", "raw_type"),
     Column("size", Integer, nullable=False),
+    Column("has_photo", Boolean, nullable=False),
     # Null where the records have a folder to keep the files in.
     Column("raw", LargeBinary),
     Column("picture", LargeBinary),
+    Column("photo", LargeBinary),
 )
 findings = _shared(
     "findings",

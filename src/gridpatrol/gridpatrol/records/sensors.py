@@ -1,5 +1,6 @@
 """Readings of online monitors, checked against the imported limits."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,6 +18,7 @@ from gridpatrol.records.database import Row, add, rows
 from gridpatrol.records.schema import identity, limits, readings
 
 SOURCE = "sensor"
+SERIES = "asset", "phase", "part", "quantity", "unit"
 DEGREES = {f"{sign}{letter}".lower(): letter for letter in "CF" for sign in ("°", "º", "deg", "deg ", "")}
 DEGREES |= {"℃": "C", "℉": "F", "celsius": "C", "fahrenheit": "F"}
 
@@ -106,13 +108,19 @@ def _side(value: float, limit: Row) -> str | None:
     return "low" if limit["low"] is not None and value < limit["low"] else None
 
 
+@functools.lru_cache(10_000)
+def series_of(*names: str | None) -> str:
+    return identity(*names, length=12)
+
+
 def store_readings(
     connection: Connection, new: Sequence[Row], robot: str, now: datetime, quiet: bool = False, trend: bool = True
 ) -> tuple[set[str], list[Row]]:
     """Returns the ids that were not yet known, and the events of any warnings of a trend."""
+    new = [{**row, "series": series_of(*(row[name] for name in SERIES))} for row in new]
     added = add(connection, readings, new)
     in_order = sorted((row for row in new if trend and row["id"] in added), key=lambda row: row["at"])
-    latest = {tuple(row[name] for name in trends.SERIES): row for row in in_order if not row["screened"]}
+    latest = {row["series"]: row for row in in_order if not row["screened"]}
     warnings = [(finding, row) for row in latest.values() if (finding := trends.warning(connection, row))]
     seen = (Sighting(finding, row["at"], row["source"], robot, row.get("point"), quiet) for finding, row in warnings)
     return added, [event for sighting in seen if (event := alerts.sight(connection, sighting, now))]

@@ -20,7 +20,6 @@ MIN_STEADINESS = 0.6
 MIN_SHARE = 0.05
 """The rise so far, as a share of the room that there was below the limit."""
 HORIZON_DAYS = 90
-SERIES = ("asset", "phase", "part", "quantity")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def warning(connection: Connection, latest: Row) -> Finding | None:
         return None
     query = select(readings.c.at, readings.c.value, readings.c.air).where(
         readings.c.asset == latest["asset"],
-        *(readings.c[name].is_not_distinct_from(latest[name]) for name in (*SERIES[1:], "unit")),
+        readings.c.series == latest["series"],
         readings.c.at.between(latest["at"] - WINDOW, latest["at"]),
         readings.c.screened.is_(None),
     )
@@ -74,6 +73,6 @@ def warning(connection: Connection, latest: Row) -> Finding | None:
         box=NO_BOX,
         rule="trend",
         reason=f"it has risen by {trend.per_day:.2g}{step} a day for {trend.days} days, and would reach "
-        f"{latest['limit']:g}{unit} in about {max(round(trend.days_left), 1)} days",
+        f"{latest['limit']:g}{unit} by about {latest['at'] + timedelta(trend.days_left):%Y-%m-%d}",
         advice="Check whether the load explains the rise. If not, plan a repair before the limit is reached.",
     )

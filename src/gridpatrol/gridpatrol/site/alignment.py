@@ -170,7 +170,8 @@ class Reference:
         in_frame = edges.to_frame @ matrix @ np.linalg.inv(self._edges.to_frame)
         seen, step = self._laid_over(2, fields[2], matrix), np.diag(self._edges.to_frame)[:2]
         alignment = Alignment(in_frame[:2], round(max(confidence, 0), 3), refusal, self._fields[2], seen, step)
-        if not refusal and confidence < WEAK and 2 * sum(alignment.place(box).recognised for box in parts) < len(parts):
+        doubtful = parts and not refusal and confidence < WEAK
+        if doubtful and 2 * sum(alignment.place(box).recognised for box in parts) <= len(parts):
             return replace(alignment, refusal="the taught parts are not where the view would have them")
         return alignment
 

@@ -13,25 +13,11 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from ruamel.yaml.util import load_yaml_guess_indent
 
+from gridpatrol.resources import writing_whole
 from gridpatrol.site.loading import SiteFile, load_site, parse_site
 from gridpatrol.site.model import FORMAT
 
 NEW_SITE = f"# A gridpatrol site.\nformat: {FORMAT}\n".encode()
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Whenever this is cut off, the file is either as it was or as it should be."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as stream:
-            if path.exists():
-                os.fchmod(stream.fileno(), path.stat().st_mode)
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def on_one_line(content: Any) -> Any:
@@ -88,6 +74,7 @@ def editing(path: Path) -> Iterator[Draft]:
         fcntl.flock(folder, fcntl.LOCK_EX)
         draft = Draft(load_site(path) if path.exists() else parse_site(path, NEW_SITE))
         yield draft
-        write_whole(path.resolve(), draft.checked().source)
+        with writing_whole(path.resolve()) as stream:
+            stream.write(draft.checked().source)
     finally:
         os.close(folder)

@@ -14,8 +14,9 @@ from gridpatrol.geometry import Pose, cover, iou
 from gridpatrol.imaging.cameras import Camera, centikelvin
 from gridpatrol.imaging.files import read_file
 from gridpatrol.imaging.frame import Frame
+from gridpatrol.resources import writing_whole
 from gridpatrol.site.alignment import Reference
-from gridpatrol.site.editing import Draft, editing, on_one_line, write_whole
+from gridpatrol.site.editing import Draft, editing, on_one_line
 from gridpatrol.site.model import Point
 from gridpatrol.site.proposals import propose
 
@@ -71,7 +72,8 @@ def teach(
         file = draft.checked()
         target = file.reference(file.site.point(name))
         target.parent.mkdir(exist_ok=True)
-        write_whole(target, picture)
+        with writing_whole(target) as stream:
+            stream.write(picture)
 
 
 def _is_same(seen: Detection, box: tuple[float, ...]) -> bool:

@@ -70,8 +70,10 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         *_texts("source", "raw_type"),
         sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("has_photo", sa.Boolean(), nullable=False),
         sa.Column("raw", sa.LargeBinary()),
         sa.Column("picture", sa.LargeBinary()),
+        sa.Column("photo", sa.LargeBinary()),
     )
     op.create_index("ix_evidence_at", "evidence", ["at"])
     _shared(
@@ -119,14 +121,15 @@ def upgrade() -> None:
     _shared(
         "readings",
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        *_texts("asset", "phase", "part", "quantity", "unit", "grade", "point", "source", "screened"),
+        *_texts("asset", "phase", "part", "quantity", "unit", "grade", "point", "patrol", "source", "screened"),
         sa.Column("value", sa.Double()),
         sa.Column("air", sa.Double()),
         sa.Column("peer", sa.Double()),
         sa.Column("limit", sa.Double()),
+        sa.Column("series", sa.Text(), nullable=False),
     )
-    op.create_index("ix_readings_asset", "readings", ["asset", "at"])
     op.create_index("ix_readings_at", "readings", ["at"])
+    op.create_index("ix_readings_series", "readings", ["asset", "series", "at"])
     op.create_table(
         "state",
         sa.Column("id", sa.Text(), nullable=False),
@@ -141,3 +144,4 @@ def upgrade() -> None:
     op.create_index("ix_visits_at", "visits", ["at"])
     op.create_index("ix_visits_patrol", "visits", ["patrol"])
     op.create_index("ix_visits_point", "visits", ["point", "at"])
+    op.create_index("ix_visits_status", "visits", ["status", "at"])

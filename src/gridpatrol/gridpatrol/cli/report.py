@@ -1,0 +1,48 @@
+"""Write the report of a patrol, a period or all records, as one HTML file, and its readings as CSV beside it."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+
+from gridpatrol.errors import UsageError
+from gridpatrol.records.alerts import utc_now
+from gridpatrol.records.database import Records
+from gridpatrol.records.report.display import zone_of
+from gridpatrol.records.report.page import report
+from gridpatrol.records.report.scope import Scope
+from gridpatrol.records.report.sheet import readings_csv
+from gridpatrol.resources import writing_whole
+from gridpatrol.site.loading import load_site
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("records", metavar="DIR", help="an output folder, or a postgresql:// URL")
+    parser.add_argument("--output", required=True, type=Path, metavar="FILE.html")
+    parser.add_argument("--patrol", metavar="ID", help="a patrol's id, its first characters, or 'last'")
+    parser.add_argument(
+        "--from", dest="first", type=date.fromisoformat, metavar="DATE", help="the first day, YYYY-MM-DD"
+    )
+    parser.add_argument("--to", dest="last", type=date.fromisoformat, metavar="DATE", help="the last day")
+    parser.add_argument("--site", metavar="FILE", help="for the site's name and time zone (default: this computer's)")
+
+
+def run(args: Namespace) -> int:
+    if args.output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError("the report is HTML: end its name with .html, and print it from a browser for a PDF")
+    site = load_site(args.site).site if args.site else None
+    sheet = args.output.with_suffix(".readings.csv")
+    with closing(Records.open(args.records, create=False)) as records:
+        with records.reading() as connection:
+            scope = Scope.of(connection, args.patrol, args.first, args.last, zone_of(site))
+        _write(args.output, report(records, scope, site, utc_now()))
+        _write(sheet, readings_csv(records, scope, zone_of(site)))
+    print(f"The report is {args.output}, and its readings are in {sheet}")
+    return 0
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing_whole(path) as stream:
+        stream.writelines(piece.encode() for piece in pieces)

@@ -1,0 +1,1 @@
+"""The inspection report, and the readings as CSV."""

@@ -1,0 +1,53 @@
+"""The report as one HTML file that needs nothing beside it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from gridpatrol import __version__
+from gridpatrol.imaging.sources import RESULTS_FILE
+from gridpatrol.records import alerts, evidence
+from gridpatrol.records.database import Records, rows
+from gridpatrol.records.report.display import templates, zone_of
+from gridpatrol.records.report.pictures import Pictures, pictures, scale_bar
+from gridpatrol.records.report.scope import Entry, Scope, entries, not_inspected, still_open
+from gridpatrol.records.schema import assets, patrols, visits
+from gridpatrol.site.model import Site
+
+
+def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> Iterator[str]:
+    """In pieces, so that one entry's pictures are in memory at a time."""
+    with records.reading() as connection:
+        shown = entries(connection, scope)
+        named = select(assets).where(assets.c.id.in_({entry.alert["asset"] for entry in shown if entry.alert["asset"]}))
+        judged = select(func.count()).where(scope.holds(visits), visits.c.status == "ok")
+        facts = {
+            "still_open": still_open(connection, shown),
+            "gaps": not_inspected(connection, scope),
+            "patrols": rows(connection, select(patrols).where(scope.holds(patrols)).order_by(patrols.c.at)),
+            "judged": connection.scalar(judged),
+            "assets": {row["id"]: row for row in rows(connection, named)},
+            "histories": {entry.alert["id"]: alerts.history(connection, entry.alert["id"]) for entry in shown},
+        }
+
+    def pictures_of(entry: Entry) -> Pictures | None:
+        with records.reading() as connection:
+            kept = evidence.load(records, connection, entry.evidence or entry.alert["evidence"])
+            # At night there is no photo, and the crew still has to find the part.
+            other = (
+                kept
+                and not kept["photo"]
+                and evidence.load(records, connection, evidence.latest_photo(connection, entry.alert["id"]))
+            )
+        return pictures(kept, entry.finding, entry.evidence is not None, other or kept) if kept else None
+
+    lines, frames = records.folder and records.folder / RESULTS_FILE, None
+    if scope == Scope() and not (facts["patrols"] or facts["judged"]) and lines and lines.is_file():
+        with lines.open("rb") as stream:
+            frames = sum(1 for _ in stream)
+    counts = Counter(entry.finding.grade for entry in shown)
+    more = {"pictures_of": pictures_of, "scale_bar": scale_bar(), "version": __version__, "frames": frames}
+    page = templates(zone_of(site)).get_template("report.html")
+    return page.generate(entries=shown, counts=counts, scope=scope, site=site, now=now, **facts, **more)
