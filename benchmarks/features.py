@@ -64,14 +64,11 @@ def large_site(folder: Path, points: int) -> Path:
     """The rendered yard's points, and as many more of six parts as make up the number."""
     path = yard.write_site(folder)
     text = path.read_text()
+    part = "  - {{asset: A#-{phase}, phase: {phase}, type: {type}, box: {box}, group: {group}}}\n"
+    rest = "  reference: references/bay.png\n  parts:\n" + "".join(part.format(**each) for each in yard.bay_parts(1))
     more = [
-        f"- id: p{number}\n  pose: {{x: {number % 50 * 3}, y: {20 + number // 50 * 3}, yaw: 1.57}}\n"
-        "  reference: references/bay.png\n  parts:\n"
-        + "".join(
-            f"  - {{asset: A{number}-{p['phase']}, phase: {p['phase']}, type: {p['type']}, box: {p['box']}, group: {p['group']}}}\n"
-            for p in parts
-        )
-        for parts in [yard.bay_parts(1)]
+        f"- id: p{number}\n  pose: {{x: {number % 50 * 3}, y: {20 + number // 50 * 3}}}\n"
+        + rest.replace("#", str(number))
         for number in range(points - 4)
     ]
     path.write_text(text.replace("\nschedule:", "\n" + "".join(more) + "schedule:"))

@@ -1,7 +1,8 @@
 """Time a frame through the library, the command and the nodes. Run it on a quiet machine.
 
 The inputs are real `val` frames, resized. `--peer PYTHON` also times YOLO26n with that interpreter, which must have
-Ultralytics (AGPL) in an environment of its own. Its weights are untrained, which does not change its time.
+Ultralytics (AGPL) and OpenVINO in an environment of its own.
+Its weights are untrained, which does not change its time.
 """
 
 import os
@@ -16,6 +17,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import psutil
 
 from gridpatrol.chain import Diagnoser, inspect, segmented
 from gridpatrol.detection.detector import Detector, DetectorSettings
@@ -29,16 +31,22 @@ CASES = [
     *(("visible", size) for size in ((640, 480), (1920, 1080), (3840, 2160))),
 ]
 PEER = """
-import sys, time, glob, statistics
+import glob, statistics, sys, time, cv2
 from ultralytics import YOLO
-model, times = YOLO("yolo26n.yaml"), []
-for path in sorted(glob.glob(sys.argv[1] + "/*"))[:40]:
-    started = time.perf_counter()
-    model.predict(path, imgsz=int(sys.argv[2]), verbose=False)
-    times.append(time.perf_counter() - started)
-print(statistics.median(times[5:]) * 1000)
+paths, size = sorted(glob.glob(sys.argv[1] + "/*"))[:40], (int(sys.argv[3]), int(sys.argv[2]))
+def median(model, inputs):
+    times = []
+    for each in inputs:
+        started = time.perf_counter()
+        model.predict(each, imgsz=size, verbose=False)
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[5:]) * 1000
+installed = median(YOLO("yolo26n.yaml"), paths)
+exported = YOLO(YOLO("yolo26n.yaml").export(format="openvino", imgsz=size), task="detect")
+print(installed, median(exported, list(map(cv2.imread, paths))))
 """
 REPEATS = 3
+IDLE_SECONDS = 10
 
 
 def median_ms(action: Callable[[Any], object], inputs: Sequence[Any]) -> float:
@@ -98,6 +106,10 @@ def nodes(folder: Path, preset: str) -> dict[str, float]:
     return {"replay": (times[-1] - times[5]) / (len(times) - 6) * 1000}
 
 
+def _processor_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
 def live(folder: Path, rate: float = 15, count: int = 300) -> str:
     """Camera to finding, with this process as the camera."""
     import rclpy
@@ -130,11 +142,18 @@ def live(folder: Path, rate: float = 15, count: int = 300) -> str:
         delays.clear()
         for number in range(count):
             send(number)
+        processes = psutil.Process(launch.pid).children()
+        memory = sum(process.memory_full_info().pss for process in processes) / 1e6
+        time.sleep(1)
+        before = _processor_seconds(processes)
+        time.sleep(IDLE_SECONDS)
+        idle = (_processor_seconds(processes) - before) / IDLE_SECONDS
         launch.send_signal(2)
     rclpy.shutdown()
     median, worst = np.quantile(delays, (0.5, 0.99)) * 1000
     return (
-        f"live at {rate:g} Hz: {len(delays)} of {count} frames; median {median:.0f} ms, 99th percentile {worst:.0f} ms"
+        f"live at {rate:g} Hz: {len(delays)} of {count} frames; median {median:.0f} ms, 99th percentile {worst:.0f} ms; "
+        f"{memory:.0f} MB; idle at {idle:.1%} of a core"
     )
 
 
@@ -151,10 +170,12 @@ def main() -> None:
             )
             if args.peer and size in ((384, 288), (640, 480)):
                 offline = {"PATH": os.defpath, "HOME": scratch, "YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0"}
-                printed = subprocess.check_output(
-                    [args.peer, "-c", PEER, folder, str(size[0])], env=offline, cwd=scratch
+                # Both libraries report to their makers, so they get no network.
+                words = "unshare", "--map-root-user", "--net", args.peer, "-c", PEER, folder, *map(str, size)
+                printed = subprocess.check_output(words, env=offline, cwd=scratch)
+                times |= zip(
+                    ("YOLO26n", "YOLO26n on OpenVINO, from memory"), map(float, printed.split()[-2:]), strict=True
                 )
-                times["YOLO26n predict()"] = float(printed.split()[-1])
             print(
                 f"{preset} {size[0]} x {size[1]}, ms:", "; ".join(f"{k} {v:.1f}" for k, v in times.items()), flush=True
             )

@@ -4,7 +4,8 @@
 FROM ros:jazzy-ros-base
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-venv ros-jazzy-cv-bridge ros-jazzy-vision-msgs \
+    && apt-get install -y --no-install-recommends python3-venv ros-jazzy-cv-bridge ros-jazzy-nav2-msgs \
+        ros-jazzy-vision-msgs \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o ubuntu -g ubuntu /opt/gridpatrol
 

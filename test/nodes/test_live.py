@@ -94,8 +94,9 @@ def test_a_flood_of_frames_ends_on_the_newest_and_counts_the_dropped(launch, pro
     probe.until(lambda: sum(int(s.values[1].value) for node in nodes for s in health(reports, probe, node)[-1:]) > 100)
 
 
-def test_a_silent_camera_is_reported_with_its_topic_and_publishers(launch, probe):
-    launch("robot", namespace=probe.namespace, camera="centikelvin")
+def test_a_silent_camera_is_reported_with_its_topic_and_publishers(launch, probe, tmp_path):
+    (tmp_path / "p.yaml").write_text("thermal_segmenter: {ros__parameters: {lost_after: 6}}")
+    launch("robot", namespace=probe.namespace, camera="centikelvin", params_file="p.yaml", robot="north")
     probe.node.create_publisher(Image, "thermal/image_raw", qos.SENSOR_INPUT)
     reports = probe.listen(DiagnosticArray, "/diagnostics")
     errors = probe.until(
@@ -103,6 +104,8 @@ def test_a_silent_camera_is_reported_with_its_topic_and_publishers(launch, probe
     )
     assert f"{probe.namespace}/thermal/image_raw" in errors[0].message
     assert "probe (sensor_msgs/msg/Image, best_effort)" in errors[0].message
+    alerts = probe.listen(Alert, "alerts", qos.ALERTS)
+    assert [(a.finding.asset, a.finding.label) for a in probe.until(lambda: alerts)] == [("north", "thermal camera")]
 
 
 def test_raw_counts_without_a_preset_are_never_taken_as_healthy(launch, probe):

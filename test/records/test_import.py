@@ -138,6 +138,13 @@ def test_the_nearest_cases_are_of_the_same_kind_of_fault(load, records):
     assert leak[0]["remedy"] == "New gasket"
 
 
+def test_a_sign_after_the_number_is_no_unit():
+    read = cells.numbers([], decimal_comma=True)
+    assert (read("3,25-"), read("3,25- °C")) == ((-3.25, None), (-3.25, "°C"))
+    with pytest.raises(ValueError, match="not a number"):
+        read("3-5")
+
+
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]), st.booleans())
 def test_numbers_read_back_in_any_countrys_form(hundredths, marks, semicolons):
     written = [f"{value / 100:,.2f}".translate(str.maketrans(",.", marks)) for value in hundredths]

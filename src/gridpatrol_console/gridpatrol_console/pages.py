@@ -144,9 +144,9 @@ First = Annotated[date | None, Query(alias="from")]
 
 @router.get("/report")
 def report_page(console: ConsoleOf, patrol: str | None = None, first: First = None, to: date | None = None) -> Response:
-    pieces = report(console.records, _scope(console, patrol, first, to), console.site, utc_now())
+    text = report(console.records, _scope(console, patrol, first, to), console.site, utc_now())
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
-    return Response("".join(pieces), media_type="text/html", headers={"content-security-policy": policy})
+    return Response(text, media_type="text/html", headers={"content-security-policy": policy})
 
 
 @router.get("/readings.csv")

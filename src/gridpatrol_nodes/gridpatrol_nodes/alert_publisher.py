@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
@@ -101,7 +100,7 @@ class _Live:
         self._write_fault: dict[str, str] = {}
         self._pose: Pose | None = None
         delivery = load_delivery(settings.delivery)
-        self._keeper = Keeper(Path(settings.output), settings.robot, delivery, settings, node.now, {"topic": topic})
+        self._keeper = Keeper(self._folder.path, settings.robot, delivery, settings, node.now, {"topic": topic})
         # The topic's memory ended with the last process.
         for notice in self._keeper.record(lambda recorder: listing.standing(recorder.records, node.now())):
             topic.publish(notice)
@@ -138,7 +137,7 @@ class _Live:
     def _on_fault(self, message: msg.Alert) -> None:
         """Another node's call for help. Its stamp keeps one that is heard again from reopening a closed alert."""
         finding, taken, now = read_finding(message.finding), read_time(message.header.stamp), self._node.now()
-        if finding.asset and finding.grade in SEVERITY:
+        if finding.grade in SEVERITY and finding.kind and finding.label and finding.reason and finding.advice:
             self._record(lambda recorder: recorder.add_finding(finding, taken, message.source, now), message.header)
 
     def _record(self, work: Callable[[Recorder], list[Row]], header: Header) -> None:

@@ -14,6 +14,7 @@ from gridpatrol.imaging.messages import read_message
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.convert import read_inspection
+from gridpatrol_nodes.faults import Faults
 from gridpatrol_nodes.settings import HeadSettings
 from gridpatrol_nodes.stage import HEALTHY, Health, Stage
 
@@ -36,6 +37,7 @@ class CameraInput:
         self._topic = node.resolve_topic_name(f"{camera.kind}/image_raw")
         node.receive(image_type(self._topic), f"{camera.kind}/image_raw", self._on_image, qos.SENSOR_INPUT)
         node.health = self._health
+        self._faults, self._lost_after, self._reported = Faults(node), settings.lost_after, 0.0
 
     def _on_frame(self, message: msg.Inspection) -> None:
         self._handle(read_inspection(message).frame, message.header)
@@ -56,4 +58,7 @@ class CameraInput:
         ]
         text = f"no image on {self._topic} for {idle:.0f} s; its publishers: {', '.join(publishers) or 'none'}"
         self._node.get_logger().warning(text, throttle_duration_sec=30)
+        if idle >= self._lost_after and self._reported != self._heard:
+            self._reported = self._heard
+            self._faults.report(f"{self._camera.kind} camera", text, "Check the camera, its cable and its driver.")
         return DiagnosticStatus.ERROR, text

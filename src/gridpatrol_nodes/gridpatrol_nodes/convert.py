@@ -32,20 +32,25 @@ def image_message(pixels: Pixels, header: Header) -> Image:
     return image
 
 
-def inspection_message(inspection: Inspection, header: Header, at: msg.AtPoint | None = None) -> msg.Inspection:
+def inspection_message(
+    inspection: Inspection, header: Header, at: msg.AtPoint | None = None, **unchanged: Any
+) -> msg.Inspection:
+    """`unchanged` may hold the `image` and the `detections` of the message that came in, which then go on as they are."""
     frame = inspection.frame
+    if "image" not in unchanged:
+        unchanged["image"] = image_message(frame.pixels, header) if frame.pixels.size else Image(header=header)
+    if "detections" not in unchanged:
+        unchanged["detections"] = [_detection_message(detection, header) for detection in inspection.detections]
     return msg.Inspection(
         header=header,
         source=printable(frame.source),
         kind=frame.kind,
         status=frame.status,
         reason=printable(frame.reason or ""),
-        image=image_message(frame.pixels, header) if frame.pixels.size else Image(header=header),
         ceiling=float(frame.ceiling),
         painted=frame.painted,
         taken=frame.taken or 0.0,
         hot_spots=[flat_message(spot, msg.HotSpot) for spot in inspection.hot_spots],
-        detections=[_detection_message(detection, header) for detection in inspection.detections],
         provisional_model=inspection.provisional_model,
         findings=[flat_message(finding, msg.Finding) for finding in inspection.findings],
         oil_level=inspection.oil_level or 0,
@@ -53,6 +58,7 @@ def inspection_message(inspection: Inspection, header: Header, at: msg.AtPoint |
         alignment=math.nan if inspection.alignment is None else float(inspection.alignment),
         off_point=printable(inspection.off_point or ""),
         measurements=[flat_message(each, msg.Measurement) for each in inspection.measurements],
+        **unchanged,
     )
 
 

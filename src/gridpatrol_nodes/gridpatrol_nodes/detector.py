@@ -1,5 +1,7 @@
 """Runs an exported model: after the segmenter on thermal frames, or straight on a colour camera's."""
 
+from typing import Any
+
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
@@ -29,12 +31,12 @@ class DetectorNode(Stage):
             self._input = CameraInput(self, settings, Camera("visible"), self._on_photo)
 
     def _on_segmented(self, message: msg.Inspection) -> None:
-        self._detect(read_inspection(message), message.header)
+        self._detect(read_inspection(message), message.header, image=message.image)
 
     def _on_photo(self, frame: Frame, header: Header) -> None:
         self._detect(Inspection(frame), header)
 
-    def _detect(self, inspection: Inspection, header: Header) -> None:
-        message = inspection_message(detected(inspection, self._detector), header)
+    def _detect(self, inspection: Inspection, header: Header, **unchanged: Any) -> None:
+        message = inspection_message(detected(inspection, self._detector), header, **unchanged)
         self._output.publish(message)
         self._detections.publish(Detection2DArray(header=header, detections=message.detections))

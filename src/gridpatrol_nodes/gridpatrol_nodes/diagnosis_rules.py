@@ -74,7 +74,9 @@ class DiagnosisRules(Stage):
         known = Known(self._air if now < self._air_until else None, bool(at and at.dark), currents)
         inspection = self._diagnoser(read_inspection(message), at.point if at else None, known)
         self._views.show(inspection, message.header)
-        self._output.publish(inspection_message(inspection, message.header, at))
+        self._output.publish(
+            inspection_message(inspection, message.header, at, image=message.image, detections=message.detections)
+        )
         if at and inspection.point == at.point:
             verdict = {
                 "status": inspection.status,

@@ -1,7 +1,6 @@
 """Keeps the site's plan: drives the patrols through Nav2, and sees to charging."""
 
 import math
-import socket
 import time
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +17,7 @@ from gridpatrol.patrol.fleet import member
 from gridpatrol.patrol.mission import Mission
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.records.journal import RecordsJournal
+from gridpatrol.records.naming import robot_name
 from gridpatrol.site.loading import load_site
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
@@ -39,8 +39,8 @@ class PatrolScheduler(Stage):
         super().__init__("patrol_scheduler")
         self._settings = settings = self.read_settings(SchedulerSettings)
         self._site = site = load_site(settings.site).site
-        name = member(site, settings.robot).name or settings.robot or socket.gethostname()
-        self._robot = RosRobot(self, name, site.battery, settings)
+        name = robot_name(Path(settings.output).expanduser(), member(site, settings.robot).name or settings.robot)
+        self._robot = RosRobot(self, site.battery, settings)
         self._journal = RecordsJournal(Path(settings.output), name, site)
         self._planner = Planner(site)
         self._mission = Mission(self._planner, name, self._robot, self._journal, load_rules(settings.rules), settings)

@@ -7,18 +7,16 @@ from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from gridpatrol.diagnosis.finding import NO_BOX, Finding
 from gridpatrol.patrol.robot import Announcement, Charge
 from gridpatrol.site.schedule import Battery
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import flat_message
+from gridpatrol_nodes.faults import Faults
 from gridpatrol_nodes.nav2 import Nav2
 from gridpatrol_nodes.settings import SchedulerSettings
 from gridpatrol_nodes.stage import Stage
 
 AIM_TOLERANCE = 0.02
-HELP_HOURS = 4
 ON_CHARGER = {
     BatteryState.POWER_SUPPLY_STATUS_CHARGING: True,
     BatteryState.POWER_SUPPLY_STATUS_DISCHARGING: False,
@@ -27,16 +25,16 @@ ON_CHARGER = {
 
 
 class RosRobot(Nav2):
-    def __init__(self, node: Stage, name: str, battery: Battery, settings: SchedulerSettings) -> None:
+    def __init__(self, node: Stage, battery: Battery, settings: SchedulerSettings) -> None:
         super().__init__(node, settings.map_frame)
-        self._node, self._name, self._settings = node, name, settings
+        self._node, self._settings = node, settings
         self._full = 1 if battery.scale == "fraction" else 100
         self._charge: tuple[Charge, float, float] | None = None
         self._wanted: dict[str, float] = {}
         self._angles: dict[str, float] = {}
         self._at = node.create_publisher(msg.AtPoint, "at_point", qos.LATCHED)
         self._aim = node.create_publisher(JointTrajectory, "pan_tilt/joint_trajectory", qos.OUTPUT)
-        self._faults = node.create_publisher(msg.Alert, "faults", qos.FAULTS)
+        self._faults = Faults(node)
         node.create_subscription(BatteryState, "battery_state", self._on_battery, qos.SENSOR_INPUT)
         node.create_subscription(JointState, "joint_states", self._on_joints, qos.READINGS)
         # The last process may have died at a point.
@@ -76,26 +74,10 @@ class RosRobot(Nav2):
     def is_aimed(self) -> bool:
         return all(abs(self._angles.get(joint, 1e9) - angle) < AIM_TOLERANCE for joint, angle in self._wanted.items())
 
-    def _header(self) -> Header:
-        return Header(stamp=self._node.get_clock().now().to_msg())
-
     def announce(self, at: Announcement | None) -> None:
-        self._at.publish(msg.AtPoint(header=self._header(), **(vars(at) if at else {})))
+        self._at.publish(
+            msg.AtPoint(header=Header(stamp=self._node.get_clock().now().to_msg()), **(vars(at) if at else {}))
+        )
 
     def ask_for_help(self, subject: str, reason: str, advice: str, urgent: bool = True) -> None:
-        finding = Finding(
-            kind="robot",
-            label=subject,
-            asset=self._name,
-            part=subject,
-            grade="serious" if urgent else "general",
-            box=NO_BOX,
-            rule="patrol",
-            reason=reason,
-            deadline_hours=HELP_HOURS if urgent else None,
-            advice=advice,
-        )
-        fault = msg.Alert(
-            header=self._header(), source=self._node.get_name(), finding=flat_message(finding, msg.Finding)
-        )
-        self._faults.publish(fault)
+        self._faults.report(subject, reason, advice, urgent)

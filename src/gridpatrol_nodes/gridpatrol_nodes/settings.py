@@ -18,6 +18,7 @@ class StageSettings(Strict):
 
 class HeadSettings(StageSettings, CameraSettings):
     stale_after: float = Field(5, gt=0, description="seconds without an image before the camera is reported")
+    lost_after: float = Field(120, gt=0, description="seconds without an image before that also raises an alert")
 
 
 class DriverSettings(StageSettings, CameraSettings, TopicSettings):
@@ -39,7 +40,7 @@ class RulesSettings(StageSettings, DiagnosisSettings, CameraSettings):
 
 class AlertSettings(StageSettings, RetentionSettings):
     output: str = Field("gridpatrol-output", description="the folder for the results, the database and the evidence")
-    robot: str | None = Field(None, description="this robot's name in the records; by default the host's")
+    robot: str | None = Field(None, description="this robot's name in the records; by default its last, or the host's")
     delivery: str | None = Field(None, description="the file that names the receivers and the central database")
     notify: bool = Field(False, description="use the delivery file in a replay too")
     rules: str = Field("dlt664", description="thermal rule set: dlt664, dlt664-2016, neta, or a file")

@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     with closing(Records.open(args.records, create=False)) as records:
         with records.reading() as connection:
             scope = Scope.of(connection, args.patrol, args.first, args.last, zone_of(site))
-        _write(args.output, report(records, scope, site, utc_now()))
+        _write(args.output, [report(records, scope, site, utc_now())])
         _write(sheet, readings_csv(records, scope, zone_of(site)))
     print(f"The report is {args.output}, and its readings are in {sheet}")
     return 0

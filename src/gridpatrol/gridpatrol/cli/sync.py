@@ -1,6 +1,5 @@
 """Do once what a running robot does all the time: catch the central database up, remind, deliver and prune."""
 
-import socket
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
@@ -10,6 +9,7 @@ from gridpatrol.records.alerts import utc_now
 from gridpatrol.records.database import Records
 from gridpatrol.records.delivery.round import deliver_once
 from gridpatrol.records.delivery.settings import load_delivery
+from gridpatrol.records.naming import robot_name
 from gridpatrol.records.retention import prune
 from gridpatrol.records.settings import RetentionSettings
 
@@ -17,7 +17,6 @@ from gridpatrol.records.settings import RetentionSettings
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("records", metavar="DIR", help="an output folder, or a postgresql:// URL")
     parser.add_argument("--delivery", metavar="FILE", help="the receivers and the central database")
-    parser.add_argument("--robot", default=socket.gethostname(), help="whose alerts to remind of (default: this host)")
     parser.add_argument("--prune", action="store_true", help="also apply the limits below")
     add_settings(parser, "retention", RetentionSettings)
 
@@ -25,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     delivery, retention = load_delivery(args.delivery), read_settings(args, RetentionSettings)
     with closing(Records.open(args.records, create=False)) as records:
-        faults = deliver_once(records, delivery, args.robot, utc_now())
+        faults = deliver_once(records, delivery, robot_name(records.folder), utc_now())
         if args.prune:
             prune(records, retention)
     for fault in faults:

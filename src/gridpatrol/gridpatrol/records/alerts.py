@@ -190,7 +190,8 @@ def act(connection: Connection, name: str, action: Action, by: str, why: str = "
         raise UsageError(f"alert {alert['id']} is already {alert['state']}")
     if not by.strip() or (action in CLOSED and not why.strip()):
         raise UsageError("say who does this" if not by.strip() else "say why the alert is closed, or what was done")
-    finding = Finding.from_record(alert["finding"])
+    # PostgreSQL stores no NUL, and the alert would never reach it.
+    by, why, finding = by.replace("\0", ""), why.replace("\0", ""), Finding.from_record(alert["finding"])
     if action == "confirmed":
         if not alert["provisional"]:
             raise UsageError(f"alert {alert['id']} is not provisional, so there is nothing to confirm")

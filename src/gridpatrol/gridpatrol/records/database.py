@@ -6,11 +6,27 @@ import ssl
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, StaticPool, Table, create_engine, event, inspect, make_url, select
+from sqlalchemy import (
+    JSON,
+    URL,
+    Connection,
+    Engine,
+    StaticPool,
+    Table,
+    cast,
+    create_engine,
+    event,
+    func,
+    inspect,
+    literal,
+    literal_column,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
@@ -23,7 +39,7 @@ WAIT_SECONDS = 20
 SCHEMA_LOCK = 0x67726964
 Row = Mapping[Any, Any]
 _MIGRATING = threading.Lock()
-_to_json = partial(json.dumps, ensure_ascii=False, allow_nan=False)
+_to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=datetime.isoformat).encode
 
 
 class Records:
@@ -157,28 +173,35 @@ def rows(connection: Connection, query: Any) -> Sequence[Row]:
     return connection.execute(query).mappings().all()
 
 
-def _insert(connection: Connection, table: Table) -> Any:
-    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+def _insert(connection: Connection, table: Table, listed: list[Row]) -> tuple[Any, list[Row] | None]:
+    """The statement, and its parameters."""
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table), listed
+    if len(listed) == 1 or table is schema.evidence:
+        return postgresql.insert(table), listed
+    # As one JSON document, since the driver is slow with many parameters.
+    names = list({name: None for row in listed for name in row if name in table.c})
+    document = _to_json(list(map(dict, listed)))
+    given = func.json_populate_recordset(literal_column(f"NULL::{table.name}"), cast(literal(document), JSON))
+    return postgresql.insert(table).from_select(names, select(given.table_valued(*names))), None
 
 
 def add(connection: Connection, table: Table, new: Iterable[Row]) -> set[str]:
     """Insert the rows that are not there yet. Returns their ids."""
     if not (listed := list(new)):
         return set()
-    statement = _insert(connection, table).on_conflict_do_nothing().returning(list(table.primary_key)[-1])
-    return set(connection.execute(statement, listed).scalars())
+    insert, parameters = _insert(connection, table, listed)
+    return set(connection.scalars(insert.on_conflict_do_nothing().returning(list(table.primary_key)[-1]), parameters))
 
 
 def put(connection: Connection, table: Table, new: Iterable[Row]) -> None:
     """Insert the rows, or replace those of a lower version."""
     if not (listed := list(new)):
         return
-    insert = _insert(connection, table)
+    insert, parameters = _insert(connection, table, listed)
     newer = insert.excluded.version > table.c.version if "version" in table.c else None
     replaced = {column.name: column for column in insert.excluded if column.name != "id"}
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["id"], set_=replaced, where=newer).returning(table.c.id), listed
-    )
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=replaced, where=newer), parameters)
 
 
 def recall(connection: Connection, name: str) -> Any:

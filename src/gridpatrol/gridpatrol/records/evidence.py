@@ -96,7 +96,8 @@ def load(records: Records, connection: Connection, name: str | None) -> dict[str
 def latest_photo(connection: Connection, alert: str) -> str | None:
     """Of this alert's evidence, the latest that has a colour photo."""
     shown = select(evidence.c.id).join(findings, findings.c.evidence == evidence.c.id).where(findings.c.alert == alert)
-    return connection.scalar(shown.where(evidence.c.has_photo).order_by(findings.c.at.desc()).limit(1))
+    name: str | None = connection.scalar(shown.where(evidence.c.has_photo).order_by(findings.c.at.desc()).limit(1))
+    return name
 
 
 def temperatures(kept: Row) -> Pixels | None:

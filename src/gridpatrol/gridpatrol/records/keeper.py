@@ -16,6 +16,7 @@ from gridpatrol.records.database import Records, add, remember
 from gridpatrol.records.delivery.channels import Channel
 from gridpatrol.records.delivery.outbox import Courier, share_out
 from gridpatrol.records.delivery.settings import Delivery
+from gridpatrol.records.naming import robot_name
 from gridpatrol.records.recorder import Recorder
 from gridpatrol.records.retention import prune
 from gridpatrol.records.settings import RetentionSettings
@@ -51,7 +52,7 @@ class Keeper:
             self._main = Records.open(folder, wait=LOCK_SECONDS)
         except RecordsError as error:
             self._note("records", error)
-        self.recorder = Recorder(self._main or Records.in_memory(), robot, live=True)
+        self.recorder = Recorder(self._main or Records.in_memory(), robot_name(folder, robot), live=True)
         channels = delivery.channels() | (own_channels or {})
         self.couriers = [Courier(name, channel, clock) for name, channel in channels.items()]
         self._wakes: list[threading.Event] = []

@@ -1,8 +1,7 @@
 """Turns inspections into records: alerts, findings with their evidence, readings and visits."""
 
-import socket
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -17,6 +16,7 @@ from gridpatrol.records import alerts, evidence
 from gridpatrol.records.alerts import Sighting
 from gridpatrol.records.database import Records, Row, add
 from gridpatrol.records.matching import Matcher
+from gridpatrol.records.naming import robot_name
 from gridpatrol.records.scenes import Place, Scene
 from gridpatrol.records.schema import findings, identity, visits
 from gridpatrol.records.screening import Screen, is_blurred
@@ -39,7 +39,7 @@ class Recorder:
     """`live` thins out what a camera repeats. `quiet` keeps the alerts from being delivered."""
 
     def __init__(self, records: Records, robot: str | None = None, live: bool = False, quiet: bool = False) -> None:
-        self.records, self.robot, self.live, self.quiet = records, robot or socket.gethostname(), live, quiet
+        self.records, self.robot, self.live, self.quiet = records, robot_name(records.folder, robot), live, quiet
         self._matcher, self._screen = Matcher(self.robot), Screen()
         self._photo: tuple[Pixels, datetime] | None = None
         self._periods: dict[Hashable, int] = {}
@@ -89,7 +89,8 @@ class Recorder:
         return Recorded(events, names)
 
     def add_finding(self, finding: Finding, taken: datetime, source: str, now: datetime) -> list[Row]:
-        """A finding that has an asset and no picture, such as a robot's call for help."""
+        """A finding without a picture. One that names no asset is of the robot itself."""
+        finding = replace(finding, asset=finding.asset or self.robot)
         with self.records.writing() as connection:
             event = alerts.sight(connection, Sighting(finding, taken, source, self.robot, quiet=self.quiet), now)
         return [event] if event else []

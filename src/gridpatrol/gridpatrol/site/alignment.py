@@ -16,7 +16,9 @@ from gridpatrol.geometry import Box
 from gridpatrol.imaging.frame import Frame, Pixels
 from gridpatrol.site.edges import Edges, dot, sampled
 
-ZOOMS = 1.055 ** np.arange(-9, 10)
+NEAR_ZOOMS, FAR_ZOOMS = (tuple(1.055**n for n in range(-9, 10) if (abs(n) > 1) == far) for far in (False, True))
+CLEAR_PEAK = 0.65
+"""A correlation that makes it needless to try the far zooms."""
 ROLLS = (-4, 0, 4)
 CANDIDATES = 4
 SAMPLES = (900, 1800, 3500)
@@ -144,7 +146,7 @@ class Reference:
         self.frame, self._edges = frame, Edges(frame)
         self._fields = self._edges.levels()
         self._levels = [_Level(field, count) for field, count in zip(self._fields, SAMPLES, strict=True)]
-        self._spectra: dict[tuple[int, ...], list[tuple[Pixels, Pixels]]] = {}
+        self._spectra: dict[tuple[object, ...], list[tuple[Pixels, Pixels]]] = {}
 
     def align(self, frame: Frame, parts: Sequence[Box] = ()) -> Alignment:
         """A weak match must be borne out by most of the `parts`, which are boxes on the reference."""
@@ -195,10 +197,13 @@ class Reference:
         """The best shift for each zoom and roll is the peak of a correlation."""
         height, width = field.shape[:2]
         padded = cv2.getOptimalDFTSize(round(1.45 * height)), cv2.getOptimalDFTSize(round(1.45 * width))
-        spectrum, peaks = _spectrum(field, padded), []
-        for start, own in self._views(field.shape, padded):
-            surface = cv2.extractChannel(cv2.idft(cv2.mulSpectrums(spectrum, own, 0, conjB=True)), 0)
-            peaks.append((*cv2.minMaxLoc(surface)[1::2], start, surface))
+        spectrum, peaks = _spectrum(field / np.float32(cv2.norm(field) * math.prod(padded) + 1e-6), padded), []
+        for zooms in (NEAR_ZOOMS, FAR_ZOOMS):
+            for start, own in self._views(field.shape, padded, zooms):
+                surface = cv2.extractChannel(cv2.idft(cv2.mulSpectrums(spectrum, own, 0, conjB=True)), 0)
+                peaks.append((*cv2.minMaxLoc(surface)[1::2], start, surface))
+            if max(peak[0] for peak in peaks) >= CLEAR_PEAK:
+                break
         peaks.sort(key=lambda peak: -peak[0])
         # The neighbouring phases are lesser peaks at the best zoom and roll.
         _, place, start, surface = peaks[0]
@@ -218,18 +223,20 @@ class Reference:
                     break
         return chosen
 
-    def _views(self, shape: tuple[int, ...], padded: tuple[int, int]) -> list[tuple[Pixels, Pixels]]:
+    def _views(
+        self, shape: tuple[int, ...], padded: tuple[int, int], zooms: tuple[float, ...]
+    ) -> list[tuple[Pixels, Pixels]]:
         """The reference at each zoom and roll, in the middle of a frame of this shape."""
-        if shape not in self._spectra:
+        if (shape, zooms) not in self._spectra:
             own, views = self._fields[0], []
             middle, target = ((np.array(sides[1::-1]) - 1) / 2 for sides in (own.shape, shape))
-            for zoom, roll in itertools.product(ZOOMS, ROLLS):
+            for zoom, roll in itertools.product(zooms, ROLLS):
                 start = np.vstack([cv2.getRotationMatrix2D(middle.tolist(), roll, zoom), (0, 0, 1)])
                 start[:2, 2] += target - middle
                 view = cv2.warpAffine(own, start[:2], shape[1::-1])
                 views.append((start, _spectrum(view / np.float32(cv2.norm(view) + 1e-6), padded)))
-            self._spectra = {shape: views}
-        return self._spectra[shape]
+            self._spectra[shape, zooms] = views
+        return self._spectra[shape, zooms]
 
 
 def _spectrum(field: Pixels, padded: tuple[int, int]) -> Pixels:

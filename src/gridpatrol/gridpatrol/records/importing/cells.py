@@ -1,5 +1,6 @@
 """Cells as text, numbers and times. A column is read as a whole, as one cell often shows what the others mean."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -13,7 +14,7 @@ from gridpatrol.errors import UsageError
 
 DateOrder = Literal["dmy", "mdy"]
 BLANK = {"", "-", "n/a", "na", "#n/a", "nan", "null"}
-NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?)(\D*)")
+NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?)((?:[^\d-]\D*)?)")
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d*)?") for mark, other in (",.", ".,")}
 SHORT_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 YEARS = range(1900, 2200)
@@ -22,12 +23,14 @@ YEARS = range(1900, 2200)
 def text(cell: Any) -> str | None:
     """A workbook keeps the asset 101 as the number 101.0."""
     if isinstance(cell, str):
-        return (cell if cell.isascii() else unicodedata.normalize("NFC", cell)).strip() or None
+        return (cell if cell.isascii() else unicodedata.normalize("NFC", cell)).replace("\0", "").strip() or None
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _digits(cell: str) -> str:
-    return re.sub(r"[\s'’]", "", cell).replace("\u2212", "-")
+    plain = re.sub(r"[\s'’]", "", cell).replace("\u2212", "-")
+    # SAP writes the sign last.
+    return re.sub(r"^([\d.,]+)-(?![\d.,])", r"-\1", plain) if "-" in plain else plain
 
 
 def numbers(column: Sequence[Any], decimal_comma: bool) -> Callable[[Any], tuple[float, str | None] | None]:
@@ -38,6 +41,7 @@ def numbers(column: Sequence[Any], decimal_comma: bool) -> Callable[[Any], tuple
     sure = {mark for mark in ",." for digits in written if mark in digits and not GROUPED[mark].fullmatch(digits)}
     decimal = sure.pop() if len(sure) == 1 else "," if decimal_comma else "."
 
+    @functools.lru_cache(10_000)
     def read(cell: Any) -> tuple[float, str | None] | None:
         if isinstance(cell, int | float):
             return float(cell), None

@@ -1,6 +1,5 @@
 """One file into the records, with an account of every line."""
 
-import socket
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from gridpatrol.records.database import Records, put, rows
 from gridpatrol.records.importing import cells
 from gridpatrol.records.importing.kinds import HEADINGS, KINDS, NUMBERS, Kind, Line
 from gridpatrol.records.importing.sheets import Sheet, read_sheets
+from gridpatrol.records.naming import robot_name
 from gridpatrol.records.sensors import Checked, SensorReading, store_readings
 
 DUPLICATE = "a duplicate of"
@@ -98,7 +98,7 @@ class Import:
     def into(self, records: Records, rules: RuleSet, now: datetime) -> Account:
         with records.writing() as connection:
             if self.kind.table is schema.readings:
-                self._store_readings(connection, rules, now)
+                self._store_readings(connection, rules, robot_name(records.folder), now)
             else:
                 self._store(connection, self._once([line for _, line in self._lines]))
             if self.kind.table is not schema.assets:
@@ -133,8 +133,8 @@ class Import:
                 changed.append(row | {"version": max(version, old["version"] + 1)})
         put(connection, table, changed)
 
-    def _store_readings(self, connection: Connection, rules: RuleSet, now: datetime) -> None:
-        names, robot = ("asset", "quantity", "value", "unit", "date"), socket.gethostname()
+    def _store_readings(self, connection: Connection, rules: RuleSet, robot: str, now: datetime) -> None:
+        names = "asset", "quantity", "value", "unit", "date"
         checked = Checked(connection, [SensorReading(*map(line.__getitem__, names)) for _, line in self._lines], rules)
         made = self._once(checked.rows)
         added, events = store_readings(connection, made, robot, now)

@@ -1,12 +1,13 @@
 """The report as one HTML file that needs nothing beside it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from sqlalchemy import func, select
 
 from gridpatrol import __version__
+from gridpatrol.detection.runtime import default_threads
 from gridpatrol.imaging.sources import RESULTS_FILE
 from gridpatrol.records import alerts, evidence
 from gridpatrol.records.database import Records, rows
@@ -17,8 +18,7 @@ from gridpatrol.records.schema import assets, patrols, visits
 from gridpatrol.site.model import Site
 
 
-def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> Iterator[str]:
-    """In pieces, so that one entry's pictures are in memory at a time."""
+def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> str:
     with records.reading() as connection:
         shown = entries(connection, scope)
         named = select(assets).where(assets.c.id.in_({entry.alert["asset"] for entry in shown if entry.alert["asset"]}))
@@ -48,6 +48,9 @@ def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> 
         with lines.open("rb") as stream:
             frames = sum(1 for _ in stream)
     counts = Counter(entry.finding.grade for entry in shown)
-    more = {"pictures_of": pictures_of, "scale_bar": scale_bar(), "version": __version__, "frames": frames}
+    with ThreadPoolExecutor(default_threads()) as pool:
+        more = {"pictures": list(pool.map(pictures_of, shown)), "scale_bar": scale_bar(), "frames": frames}
     page = templates(zone_of(site)).get_template("report.html")
-    return page.generate(entries=shown, counts=counts, scope=scope, site=site, now=now, **facts, **more)
+    return page.render(
+        entries=shown, counts=counts, scope=scope, site=site, now=now, version=__version__, **facts, **more
+    )
