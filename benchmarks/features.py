@@ -3,12 +3,9 @@
 import csv
 import re
 import signal
-import statistics
 import subprocess
 import tempfile
-import time
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -20,6 +17,7 @@ import openpyxl
 import requests
 from history import fill
 from taught import moved
+from timing import timed
 
 from gridpatrol.chain import Diagnoser, DiagnosisSettings, segmented
 from gridpatrol.imaging.frame import Frame
@@ -44,16 +42,6 @@ schedule:
 robots: [{name: r1}, {name: r2}]
 docks: [{id: dock}]
 """
-
-
-def timed(name: str, work: Callable[[Any], object], inputs: Iterable[Any] = range(5)) -> None:
-    times = []
-    for each in inputs:
-        start = time.perf_counter()
-        work(each)
-        times.append(1000 * (time.perf_counter() - start))
-    middle, mean, worst = statistics.median(times), statistics.fmean(times), np.quantile(times, 0.99)
-    print(f"{name:62}median {middle:9.2f}   mean {mean:9.2f}   99 % {worst:9.2f} ms", flush=True)
 
 
 def command(*words: object) -> None:

@@ -10,14 +10,14 @@ import subprocess
 import tempfile
 import time
 from argparse import ArgumentParser
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from statistics import median
 
 import cv2
 import numpy as np
 import psutil
+from timing import milliseconds
 
 from gridpatrol.chain import Diagnoser, inspect, segmented
 from gridpatrol.detection.detector import Detector, DetectorSettings
@@ -45,17 +45,8 @@ installed = median(YOLO("yolo26n.yaml"), paths)
 exported = YOLO(YOLO("yolo26n.yaml").export(format="openvino", imgsz=size), task="detect")
 print(installed, median(exported, list(map(cv2.imread, paths))))
 """
-REPEATS = 3
+FRAMES = 200
 IDLE_SECONDS = 10
-
-
-def median_ms(action: Callable[[Any], object], inputs: Sequence[Any]) -> float:
-    times = []
-    for item in inputs:
-        started = time.perf_counter()
-        action(item)
-        times.append(time.perf_counter() - started)
-    return float(np.median(times) * 1000)
 
 
 def write_inputs(folder: Path, preset: str, size: tuple[int, int]) -> list[Path]:
@@ -75,24 +66,37 @@ def library(paths: list[Path], preset: str) -> dict[str, float]:
 
     frames = [read(path) for path in paths[::2]]
     pairs = [(frame, detector(frame)) for frame in frames]
+    whole = milliseconds(lambda path: inspect(read(path), detector, diagnoser).line(), paths)
+    rest = milliseconds(lambda pair: diagnoser(replace(segmented(pair[0]), detections=pair[1])), pairs)
     return {
-        "read": median_ms(read, paths),
-        "detect": median_ms(detector, frames),
-        "segment and grade": median_ms(lambda p: diagnoser(replace(segmented(p[0]), detections=p[1])), pairs * 3),
-        "library, all": median_ms(lambda path: inspect(read(path), detector, diagnoser).line(), paths),
+        "read": median(milliseconds(read, paths[::2])),
+        "detect": median(milliseconds(detector, frames)),
+        "segment and grade": median(rest),
+        "library": median(whole),
+        "its 99th percentile": float(np.quantile(whole, 0.99)),
     }
 
 
 def command(folder: Path, preset: str) -> dict[str, float]:
-    def run(*paths: Path) -> float:
-        words = ["gridpatrol", "inspect", *map(str, paths), "--camera", preset, "--json"]
-        return median_ms(
-            lambda _: subprocess.run(words, check=True, stdout=subprocess.DEVNULL), range(1 if paths[1:] else 3)
-        )
+    def run(paths: list[Path]) -> tuple[float, float, float]:
+        """Milliseconds on the clock and on the processor, and the memory in MB."""
+        words, start = ["gridpatrol", "inspect", *map(str, paths), "--camera", preset, "--json"], time.perf_counter()
+        memory = 0.0
+        with psutil.Popen(words, stdout=subprocess.PIPE) as process:
+            for _ in zip(paths, process.stdout, strict=False):
+                # After its last line, the process may already have let go of its memory.
+                memory, processor = process.memory_info().rss / 1e6 or memory, 1000 * _processor_seconds([process])
+        return 1000 * (time.perf_counter() - start), processor, memory
 
-    files = sorted(folder.iterdir())
-    cold = run(files[0])
-    return {"inspect": (run(*[folder] * REPEATS) - cold) / (REPEATS * len(files) - 1), "inspect, cold start": cold}
+    files = (sorted(folder.iterdir()) * 3)[:FRAMES]
+    cold, few, many = sorted(run(files[:1]) for _ in range(3))[1], run(files[: FRAMES // 10]), run(files)
+    return {
+        "inspect": (many[0] - cold[0]) / (FRAMES - 1),
+        "its processor time": (many[1] - cold[1]) / (FRAMES - 1),
+        "its cold start": cold[0],
+        f"MB after {FRAMES // 10} frames": few[2],
+        f"MB after {FRAMES}": many[2],
+    }
 
 
 def nodes(folder: Path, preset: str) -> dict[str, float]:
@@ -150,9 +154,9 @@ def live(folder: Path, rate: float = 15, count: int = 300) -> str:
         idle = (_processor_seconds(processes) - before) / IDLE_SECONDS
         launch.send_signal(2)
     rclpy.shutdown()
-    median, worst = np.quantile(delays, (0.5, 0.99)) * 1000
+    middle, worst = np.quantile(delays, (0.5, 0.99)) * 1000
     return (
-        f"live at {rate:g} Hz: {len(delays)} of {count} frames; median {median:.0f} ms, 99th percentile {worst:.0f} ms; "
+        f"live at {rate:g} Hz: {len(delays)} of {count}; median {middle:.0f} ms, 99th percentile {worst:.0f} ms; "
         f"{memory:.0f} MB; idle at {idle:.1%} of a core"
     )
 

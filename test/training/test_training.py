@@ -48,6 +48,16 @@ def test_the_papers_anchors_and_ohem_overfit_too(command, voc, tiny, tmp_path):
     assert json.loads(command("evaluate", tmp_path / "run/model.onnx", voc, "--json")[1])["ap50"] > 0.9
 
 
+def test_an_8_bit_resnet_is_smaller_and_as_good(command, voc, tiny, tmp_path):
+    resnet = "network={backbone: resnet18, proposer: anchors, anchor_sizes: [16, 24, 40]}", "schedule.rate=0.001"
+    command("train", voc, "--recipe", tiny, "--set", resnet[0], "--set", resnet[1], "--steps", 60, "--output", tmp_path)
+    assert command("export", tmp_path, "--int8", voc / "JPEGImages", "--output", tmp_path / "int8.onnx")[0] == 0
+    models = tmp_path / "model.onnx", tmp_path / "int8.onnx"
+    before, after = (json.loads(command("evaluate", model, voc, "--json")[1])["ap50"] for model in models)
+    assert after >= before - 0.05 > 0.4
+    assert models[1].stat().st_size < 0.7 * models[0].stat().st_size
+
+
 def test_a_killed_run_resumes_at_its_step_and_ends_as_an_unbroken_one(voc, tiny, tmp_path):
     def words(output):
         options = (

@@ -1,6 +1,7 @@
 """Nav2's three actions, without ever waiting for them."""
 
 import math
+import time
 import uuid
 from typing import Any
 
@@ -21,6 +22,8 @@ ACTIONS: dict[MotionKind, tuple[Any, str]] = {
     "undock": (UndockRobot, "undock_robot"),
 }
 ASK_AGAIN_SECONDS = 2.0
+LOST_SECONDS = 10.0
+"""After this long without an answer to a goal, the server is asked what has become of it."""
 
 
 def pose_message(pose: Pose, frame: str) -> PoseStamped:
@@ -41,6 +44,7 @@ class Nav2:
         self._motion: Motion | None = None
         self._outcome: Outcome = "running"
         self._cancelling = self._was_there = self._accepted = self._awaited = False
+        self._sent = 0.0
         node.create_timer(ASK_AGAIN_SECONDS, self._ask_again, clock=node.steady)
 
     def can(self, kind: MotionKind) -> bool:
@@ -48,7 +52,7 @@ class Nav2:
 
     def start(self, motion: Motion) -> None:
         self._take_up(motion)
-        self._was_there = True
+        self._was_there, self._sent = True, time.monotonic()
         sent = self._clients[motion.kind].send_goal_async(self._goal(motion), goal_uuid=_goal_id(motion))
         sent.add_done_callback(lambda future: self._on_answer(motion, future.result()))
 
@@ -89,11 +93,15 @@ class Nav2:
             self._accepted = handle.accepted
             self._outcome = self._outcome if handle.accepted else "refused"
             self._ask_again()
+        if handle.accepted and (motion != self._motion or self._outcome != "running"):
+            # It was given up for lost, so nobody follows it.
+            handle.cancel_goal_async()
 
     def _ask_again(self) -> None:
         """A cancel is repeated until the goal has ended, as a request made just after discovery can be lost."""
         motion = self._motion
-        if motion is None or self._outcome != "running" or not self._accepted or not self.can(motion.kind):
+        known = self._accepted or time.monotonic() - self._sent > LOST_SECONDS
+        if motion is None or self._outcome != "running" or not known or not self.can(motion.kind):
             return
         handle = ClientGoalHandle(self._clients[motion.kind], _goal_id(motion), None)
         if self._cancelling:

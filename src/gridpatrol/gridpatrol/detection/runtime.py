@@ -11,12 +11,17 @@ def default_threads() -> int:
     return min(len(os.sched_getaffinity(0)), 4)
 
 
-def open_session(path: Path, threads: int | None = None, device: str = "cpu") -> Any:
+def load_runtime() -> Any:
     # Read once, when the library loads. Without it ONNX Runtime reports to its maker.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def open_session(path: Path, threads: int | None = None, device: str = "cpu") -> Any:
+    onnxruntime = load_runtime()
     provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[device]
     if provider not in onnxruntime.get_available_providers():
         raise UsageError("the device 'cuda' needs the package onnxruntime-gpu in place of onnxruntime")
