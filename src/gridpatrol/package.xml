@@ -12,7 +12,7 @@
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- flyr, onnxruntime, pydantic 2, rosbags and tifffile come from pip: see setup.py. -->
+  <!-- The other libraries come from pip: see docs/installing.md. -->
 
   <export>
     <build_type>ament_python</build_type>

@@ -7,7 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>gridpatrol</exec_depend>
-  <!-- fastapi, python-multipart and uvicorn come from pip: see setup.py. -->
+  <!-- fastapi, python-multipart and uvicorn come from pip: see docs/installing.md. -->
 
   <export>
     <build_type>ament_python</build_type>

@@ -12,6 +12,5 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     package_data={NAME: ["py.typed", "static/*", "templates/*"]},
-    install_requires=["fastapi>=0.115", "python-multipart>=0.0.18", "uvicorn"],
     entry_points={"gridpatrol.commands": [f"serve = {NAME}.serve", f"add-user = {NAME}.add_user"]},
 )

@@ -23,6 +23,7 @@ setup(
                 "patrol_scheduler",
             )
         ],
+        "gridpatrol.checks": [f"ros = {NAME}.checkup:checks"],
         "gridpatrol.live": [f"ros = {NAME}.live_view:capture"],
     },
 )

@@ -15,7 +15,7 @@
   <exec_depend>python3-timm-pip</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- onnx and pycocotools come from pip: see setup.py. -->
+  <!-- onnx and pycocotools come from pip: see docs/installing.md. -->
 
   <export>
     <build_type>ament_python</build_type>

@@ -11,7 +11,6 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    install_requires=["huggingface-hub", "matplotlib", "onnx", "pycocotools", "safetensors", "timm", "torchvision"],
     entry_points={
         "gridpatrol.commands": [
             f"{command} = gridpatrol_train.cli.{command}" for command in ("train", "evaluate", "export", "ablate")

@@ -19,6 +19,7 @@ LAYERS = [
     "chain",
     "patrol",
     "records",
+    "checkup",
     "cli",
 ]
 ROS_AND_TORCH = re.compile(r"rclpy|cv_bridge|launch.*|\w+_msgs|torch.*|gridpatrol_\w+")

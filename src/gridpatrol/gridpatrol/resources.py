@@ -41,6 +41,8 @@ def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
     """Read a YAML file that holds one mapping. Errors quote nothing of a `secret` one."""
     try:
         content = yaml.safe_load(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path}: a value is nested too deep, or looks like a date or number and is none") from error
     except (OSError, yaml.YAMLError) as error:
         if secret and isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             raise UsageError(f"{path}, line {error.problem_mark.line + 1}: not YAML; try quotes around it") from None

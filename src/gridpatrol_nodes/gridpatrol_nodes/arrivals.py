@@ -9,7 +9,11 @@ from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.stage import Stage
 
-CLOCK_TOLERANCE = 2.0
+MAX_AHEAD, MAX_BEHIND = 2.0, 30.0
+
+
+def is_on_time(seconds_ahead: float) -> bool:
+    return -MAX_BEHIND < seconds_ahead < MAX_AHEAD
 
 
 class Arrivals:
@@ -31,7 +35,7 @@ class Arrivals:
             return None
         taken = Time.from_msg(header.stamp).nanoseconds
         ahead = (taken - self._node.get_clock().now().nanoseconds) / 1e9
-        if not self._node.is_simulated and not -15 * CLOCK_TOLERANCE < ahead < CLOCK_TOLERANCE:
+        if not self._node.is_simulated and not is_on_time(ahead):
             text = f"the camera's stamps are {ahead:.0f} s off this computer's clock, so no frame counts for a point"
             self._node.get_logger().warning(text, throttle_duration_sec=60)
             return None

@@ -25,6 +25,14 @@ def image_type(topic: str) -> Any:
     return CompressedImage if topic.endswith(COMPRESSED_SUFFIXES) else Image
 
 
+def publishers_of(node: Any, topic: str) -> str:
+    listed = (
+        f"{info.node_name} ({info.topic_type}, {info.qos_profile.reliability.name.lower()})"
+        for info in node.get_publishers_info_by_topic(topic)
+    )
+    return ", ".join(listed) or "none"
+
+
 class CameraInput:
     def __init__(
         self, node: Stage, settings: HeadSettings, camera: Camera, handle: Callable[[Frame, Header], None]
@@ -52,11 +60,7 @@ class CameraInput:
         idle = time.monotonic() - self._heard
         if idle < self._stale_after:
             return HEALTHY
-        publishers = [
-            f"{info.node_name} ({info.topic_type}, {info.qos_profile.reliability.name.lower()})"
-            for info in self._node.get_publishers_info_by_topic(self._topic)
-        ]
-        text = f"no image on {self._topic} for {idle:.0f} s; its publishers: {', '.join(publishers) or 'none'}"
+        text = f"no image on {self._topic} for {idle:.0f} s; its publishers: {publishers_of(self._node, self._topic)}"
         self._node.get_logger().warning(text, throttle_duration_sec=30)
         if idle >= self._lost_after and self._reported != self._heard:
             self._reported = self._heard

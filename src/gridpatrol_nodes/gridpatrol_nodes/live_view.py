@@ -1,7 +1,8 @@
 """One frame from the running robot, with its pose and aim, for `gridpatrol teach --live`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import rclpy
@@ -20,27 +21,35 @@ from gridpatrol_nodes.stage import follow_pose
 PATIENCE, LINGER = 10.0, 2.0
 
 
-def capture(topic: str, camera: Camera, namespace: str, joints: Sequence[str]) -> View:
+@contextmanager
+def passing_node(name: str, namespace: str) -> Iterator[tuple[Any, SingleThreadedExecutor]]:
+    """For a command that listens a while."""
     context = rclpy.Context()
     context.init()
+    try:
+        node = rclpy.create_node(name, namespace=namespace, context=context)
+        executor = SingleThreadedExecutor(context=context)
+        executor.add_node(node)
+        yield node, executor
+    except (rclpy.exceptions.InvalidTopicNameException, rclpy.exceptions.InvalidNamespaceException) as error:
+        raise UsageError(" ".join(str(error).split())) from error
+    finally:
+        context.try_shutdown()
+
+
+def capture(topic: str, camera: Camera, namespace: str, joints: Sequence[str]) -> View:
     heard: dict[str, Any] = {}
     angles: dict[str, float] = {}
-    try:
-        node = rclpy.create_node("gridpatrol_teach", namespace=namespace, context=context)
+    with passing_node("gridpatrol_teach", namespace) as (node, executor):
         node.create_subscription(image_type(topic), topic, lambda image: heard.update(image=image), qos.SENSOR_INPUT)
         follow_pose(node, lambda message: heard.update(pose=read_pose(message.pose.pose)))
         node.create_subscription(
             JointState, "joint_states", lambda m: angles.update(zip(m.name, m.position, strict=False)), qos.READINGS
         )
-        executor, start = SingleThreadedExecutor(context=context), time.monotonic()
-        executor.add_node(node)
+        start = time.monotonic()
         # A robot may have no pan-tilt unit, so that is awaited only briefly.
         while time.monotonic() - start < (LINGER if len(heard) == 2 else PATIENCE):
             executor.spin_once(timeout_sec=0.1)
-    except (rclpy.exceptions.InvalidTopicNameException, rclpy.exceptions.InvalidNamespaceException) as error:
-        raise UsageError(" ".join(str(error).split())) from error
-    finally:
-        context.try_shutdown()
     if "image" not in heard:
         raise UsageError(f"no image has come on {topic} in {PATIENCE:g} s")
     pan, tilt = (round(angles[name], 4) if name in angles else None for name in joints)

@@ -11,7 +11,8 @@ from gridpatrol import __version__
 from gridpatrol.errors import UnreadableError, UsageError
 
 BUILT_IN = {
-    name: f"gridpatrol.cli.{name}" for name in ("inspect", "grade", "teach", "plan", "alerts", "report", "sync")
+    name: f"gridpatrol.cli.{name}"
+    for name in ("inspect", "grade", "teach", "plan", "alerts", "report", "sync", "doctor")
 }
 BUILT_IN["import"] = "gridpatrol.cli.importing"
 
@@ -30,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             command = import_module(commands[name])
         except ModuleNotFoundError as error:
-            raise UsageError(f"the Python package '{error.name}' is not installed") from error
+            extra = commands[name].partition(".")[0].removeprefix("gridpatrol_")
+            comes = f": it comes with the extra [{extra}]" * (extra in ("console", "train"))
+            raise UsageError(f"the Python package '{error.name}' is not installed{comes}") from error
         parser = argparse.ArgumentParser(prog=f"gridpatrol {name}", description=command.__doc__)
         command.add_arguments(parser)
         return int(command.run(parser.parse_intermixed_args(words[1:])))

@@ -105,6 +105,6 @@ def _parse(cell: str, day_first: bool) -> datetime:
         )
         if first == second:
             return first
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         pass
     raise ValueError(f"'{cell}' is not a date")
