@@ -25,9 +25,10 @@ HOURS = 22
 
 def start(context: LaunchContext) -> list[Action]:
     isolate(context.environment)
-    output = Path(context.launch_configurations["output"] or tempfile.mkdtemp(prefix="gridpatrol-demo-")).absolute()
-    if output.exists() and any(output.iterdir()):
-        raise UsageError(f"the demo needs an empty folder, so that it mixes with no real records: {output}")
+    output = Path(context.launch_configurations["output"] or tempfile.gettempdir()).expanduser().absolute()
+    # In a folder of its own, so that it mixes with no real records.
+    if output.exists() and (any(output.iterdir()) or not context.launch_configurations["output"]):
+        output = Path(tempfile.mkdtemp(prefix="gridpatrol-demo-", dir=output))
     site = str(write_site(output / "site"))
     console = "gridpatrol", "serve", str(output), "--site", site
     fixed = {"camera": "centikelvin", "output": str(output), "site": site}

@@ -1,5 +1,5 @@
 # The thermal paper's ablation, at a size for a CPU: depth 18, half the resolution, and a short schedule.
-# Each of the first four variants adds one thing to the one before. The last takes OTSU away again.
+# Each variant adds one thing to the one before.
 # ImageNet weights exist only for a ResNet with its shortcuts, so the first two gain little from them.
 recipe: rfcn101
 shared:
@@ -13,4 +13,3 @@ variants:
   otsu: [network.shortcuts=false, network.ohem=false]
   resnet: [network.ohem=false]
   ohem: []
-  ohem-without-otsu: [input.otsu=false]

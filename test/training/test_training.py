@@ -165,6 +165,16 @@ def test_the_export_command_sets_size_and_threshold(command, tmp_path):
     assert (detector.card.input.width, detector.min_score) == (160, 0.7)
 
 
+def test_several_models_are_exported_as_their_mean(command, tmp_path):
+    card, model = load_model("thermal")
+    bias = model.head.maps.bias.detach().clone()
+    model.head.maps.bias.data += 1
+    export(model, card, tmp_path / "other.onnx")
+    assert command("export", "thermal", tmp_path / "other.onnx", "--output", tmp_path / "mean.onnx")[0] == 0
+    torch.testing.assert_close(load_model(str(tmp_path / "mean.onnx"))[1].head.maps.bias.detach(), bias + 0.5)
+    assert "same network" in command("export", "thermal", "oil", "--output", tmp_path / "no.onnx")[2]
+
+
 def test_a_checkpoint_cannot_run_code(tmp_path):
     class Payload:
         def __reduce__(self):

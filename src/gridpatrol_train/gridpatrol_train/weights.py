@@ -66,6 +66,19 @@ def load_model(name: str) -> tuple[Card, TwoStage]:
     return card, model.eval()
 
 
+def averaged(names: list[str]) -> tuple[Card, TwoStage]:
+    """The mean of a model and those fine-tuned from it, with the last one's card. It overfits less than any of them."""
+    loaded = list(map(load_model, names))
+    card, model = loaded[-1]
+    if any((other.classes, other.network) != (card.classes, card.network) for other, _ in loaded):
+        raise UsageError("only models of the same network and classes can be averaged")
+    states = [each.state_dict() for _, each in loaded]
+    means = {key: torch.stack([state[key] for state in states]).mean(0) for key, value in states[0].items() if value.ndim}
+    model.load_state_dict(means, strict=False)
+    # What one of them learned from rendered defects is in the mean too.
+    return card.model_copy(update={"provisional": any(other.provisional for other, _ in loaded)}), model
+
+
 def _read_onnx(path: Path) -> tuple[Any, dict[str, Tensor]]:
     try:
         proto = onnx.load(path, load_external_data=False)

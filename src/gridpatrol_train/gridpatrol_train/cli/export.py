@@ -12,13 +12,13 @@ from gridpatrol.resources import validate
 from gridpatrol_train.data.labels import Sample, pictures
 from gridpatrol_train.export import export
 from gridpatrol_train.quantise import quantise
-from gridpatrol_train.weights import load_model
+from gridpatrol_train.weights import averaged
 
 EXAMPLES = 32
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", help="a training run's folder, a checkpoint, or an exported model")
+    parser.add_argument("models", nargs="+", metavar="MODEL", help="a run's folder, a checkpoint or an exported model; several are averaged")
     parser.add_argument("--output", type=Path, required=True, metavar="FILE.onnx")
     parser.add_argument("--min-score", type=float, help="the model's default threshold")
     parser.add_argument("--size", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="another input size")
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    card, model = load_model(args.model)
+    card, model = averaged(args.models)
     content = card.model_dump()
     if args.min_score is not None:
         content["min_score"] = args.min_score
