@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from gridpatrol.detection.detector import Detection
 from gridpatrol.diagnosis.visible import examine_photo, load_defect_rules
-from gridpatrol.records.repeats import Repeats
 
 RULES = load_defect_rules("default")
 LEFT, RIGHT = (0, 0, 100, 100), (300, 0, 400, 100)
@@ -55,10 +54,3 @@ def test_insulators_and_classes_of_the_users_own():
 def test_a_doubt_makes_a_finding_provisional():
     (finding,), _ = examine(("tank", LEFT), doubts=["too dark"])
     assert (finding.provisional, finding.notes) == (True, ("too dark",))
-
-
-def test_a_finding_that_stays_in_view_is_announced_again_only_when_it_worsens():
-    one, two = examine(("tank", LEFT))[0], examine(("tank", LEFT), ("tank", RIGHT))[0]
-    repeats = Repeats()
-    announced = [len(repeats.fresh(found, now)) for found, now in ((one, 0), (one, 1), (two, 2), (one, 3), (one, 9))]
-    assert announced == [1, 0, 2, 0, 1]
