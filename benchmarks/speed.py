@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from argparse import ArgumentParser
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -17,6 +18,7 @@ from statistics import median
 import cv2
 import numpy as np
 import psutil
+from live import RATE, Robot
 from timing import milliseconds
 
 from gridpatrol.chain import Diagnoser, inspect, segmented
@@ -114,49 +116,18 @@ def _processor_seconds(processes: list[psutil.Process]) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-def live(folder: Path, rate: float = 15, count: int = 300) -> str:
-    """Camera to finding, with this process as the camera."""
-    import rclpy
-    from sensor_msgs.msg import Image
-    from std_msgs.msg import Header
-
-    from gridpatrol_msgs.msg import Inspection
-    from gridpatrol_nodes.convert import image_message
-
-    frames = [cv2.imread(str(path), cv2.IMREAD_UNCHANGED) for path in sorted(folder.iterdir())]
-    words = "ros2", "launch", "gridpatrol_bringup", "robot.launch.py", "camera:=centikelvin", f"output:={folder}-live"
-    delays: list[float] = []
-    rclpy.init()
-    node = rclpy.create_node("camera")
-    camera = node.create_publisher(Image, "thermal/image_raw", 1)
-
-    def arrived(message: Inspection) -> None:
-        delays.append(time.time() - message.header.stamp.sec - message.header.stamp.nanosec / 1e9)
-
-    def send(number: int) -> None:
-        until = time.monotonic() + 1 / rate
-        camera.publish(image_message(frames[number % len(frames)], Header(stamp=node.get_clock().now().to_msg())))
-        while time.monotonic() < until:
-            rclpy.spin_once(node, timeout_sec=max(until - time.monotonic(), 0))
-
-    node.create_subscription(Inspection, "diagnosed", arrived, 30)
-    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as launch:
-        while len(delays) < 30 and launch.poll() is None:
-            send(0)
-        delays.clear()
-        for number in range(count):
-            send(number)
-        processes = psutil.Process(launch.pid).children()
-        memory = sum(process.memory_full_info().pss for process in processes) / 1e6
-        time.sleep(1)
-        before = _processor_seconds(processes)
+def live(folder: Path, count: int = 900) -> str:
+    """Camera to finding."""
+    with closing(Robot(folder, folder.with_name("live"))) as robot:
+        robot.warm_up()
+        robot.send(count)
+        robot.wait(1)
+        memory, before = robot.megabytes(), _processor_seconds(robot.nodes)
         time.sleep(IDLE_SECONDS)
-        idle = (_processor_seconds(processes) - before) / IDLE_SECONDS
-        launch.send_signal(2)
-    rclpy.shutdown()
-    middle, worst = np.quantile(delays, (0.5, 0.99)) * 1000
+        idle = (_processor_seconds(robot.nodes) - before) / IDLE_SECONDS
+    middle, worst = np.quantile(robot.delays, (0.5, 0.99)) * 1000
     return (
-        f"live at {rate:g} Hz: {len(delays)} of {count}; median {middle:.0f} ms, 99th percentile {worst:.0f} ms; "
+        f"live at {RATE} Hz: {len(robot.delays)} of {count}; median {middle:.0f} ms, 99th percentile {worst:.0f} ms; "
         f"{memory:.0f} MB; idle at {idle:.1%} of a core"
     )
 
@@ -183,7 +154,7 @@ def main() -> None:
             print(
                 f"{preset} {size[0]} x {size[1]}, ms:", "; ".join(f"{k} {v:.1f}" for k, v in times.items()), flush=True
             )
-        print(live(Path(scratch, "centikelvin384"), 30))
+        print(live(Path(scratch, "centikelvin384")))
 
 
 if __name__ == "__main__":

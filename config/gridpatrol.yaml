@@ -1,4 +1,4 @@
-# Parameters for all three launch files, by node. docs/settings.md lists them all.
+# Parameters for all three launch files, by node. The pages in docs/nodes/ list them.
 # Pass your own copy with params_file:=FILE. A launch argument of the same name outranks a value here.
 camera_driver:
   ros__parameters:

@@ -1,8 +1,10 @@
-"""Writes settings.md and site.schema.json from the classes: ./run --full python docs/generate.py."""
+"""Writes settings.md, site.schema.json and nodes/ from the code: ./run --full python docs/generate.py."""
 
 import json
+import os
 from pathlib import Path
 
+from interfaces import interfaces
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
@@ -13,17 +15,17 @@ from gridpatrol.imaging.sources import TopicSettings
 from gridpatrol.records.delivery.channels import Mqtt, Notify, Receiver, Webhook
 from gridpatrol.records.delivery.settings import Delivery
 from gridpatrol.site import model, schedule
+from gridpatrol_nodes.isolation import isolate
 from gridpatrol_nodes.settings import SETTINGS
 from gridpatrol_train.recipe import Augmentation, NetworkSpec, Recipe, Schedule
 
-PAGE = Path(__file__).with_name("settings.md")
+DOCS = Path(__file__).parent
 SHARED = {
     "Camera": CameraSettings,
     "Topics": TopicSettings,
     "Detector": DetectorSettings,
     "Diagnosis": DiagnosisSettings,
 }
-SCHEMA = PAGE.with_name("site.schema.json")
 SITE = {
     "Top level": model.Site,
     "`assets`": model.Asset,
@@ -51,26 +53,23 @@ def default(field: FieldInfo) -> str:
     )
 
 
-def table(title: str, settings: type[BaseModel], without: tuple[type[BaseModel], ...] = ()) -> str:
+def table(title: str, settings: type[BaseModel], without: tuple[type[BaseModel], ...] = (), level: int = 3) -> str:
     listed = {name for other in without for name in other.model_fields}
     rows = [
         f"| `{name}` | {default(field)} | {field.description} |"
         for name, field in settings.model_fields.items()
         if field.description and name not in listed
     ]
-    return "\n".join([f"### {title}", "", "| name | default | meaning |", "|---|---|---|", *rows])
+    return "\n".join([f"{'#' * level} {title}", "", "| name | default | meaning |", "|---|---|---|", *rows])
 
 
 def page() -> str:
     sections = [
         "# Settings",
-        "This page is made from the code by `docs/generate.py`.",
+        "This page is made by `docs/generate.py`. Each [node's page](architecture.md#nodes) has its own parameters.",
         "## Inspection",
         "Each is an option of `gridpatrol inspect` (`--min-score`), a launch argument (`min_score:=`) and a parameter.",
         *(table(title, settings) for title, settings in SHARED.items()),
-        "## Node parameters",
-        "Each node also takes its share of the settings above. Parameters are read once, at the start.",
-        *(table(f"`{node}`", settings, tuple(SHARED.values())) for node, settings in SETTINGS.items()),
         "## Site file",
         *(table(title, settings) for title, settings in SITE.items()),
         "## Delivery file",
@@ -84,10 +83,27 @@ def page() -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def schema() -> str:
-    return json.dumps(model.Site.model_json_schema(), indent=2, ensure_ascii=False) + "\n"
+def node_page(name: str) -> str:
+    settings = SETTINGS[name]
+    bases = {title.lower(): base for title, base in SHARED.items() if issubclass(settings, base)}
+    shared = [f"[{title}](../settings.md#{title})" for title in bases]
+    sections = [
+        f"# `{name}`",
+        *interfaces(name),
+        table("Parameters", settings, tuple(bases.values()), level=2),
+        "They are read once, at the start." + f" It also takes these settings: {', '.join(shared)}." * bool(shared),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def files() -> dict[Path, str]:
+    return {
+        DOCS / "settings.md": page(),
+        DOCS / "site.schema.json": json.dumps(model.Site.model_json_schema(), indent=2, ensure_ascii=False) + "\n",
+    } | {DOCS / "nodes" / f"{name}.md": node_page(name) for name in SETTINGS}
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
-    SCHEMA.write_text(schema())
+    isolate(os.environ)
+    for path, text in files().items():
+        path.write_text(text)

@@ -6,6 +6,7 @@ set-up, and repeats only the steps whose inputs have changed. This file needs no
 
 from __future__ import annotations
 
+import compileall
 import fcntl
 import hashlib
 import os
@@ -223,6 +224,8 @@ def set_up(folder: Path, level: str) -> None:
         for suffix in ("", "_msgs", "_nodes", "_sim", "_train", "_console", "_bringup"):
             package = ROOT / "src" / f"gridpatrol{suffix}"
             environment.step(package.name, build_inputs(package), lambda package=package: environment.build(package))
+        # As pip does for the libraries. Where Python may not write its cache, every start would compile them anew.
+        compileall.compile_dir(ROOT / "src", quiet=2)
         environment.write_activation()
         for name in levels:
             (folder / f"ready-{name}").write_text(str(ROOT))

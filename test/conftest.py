@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from making import lacking
+from making import lacking, unrouted
 
 from gridpatrol_nodes.isolation import isolate
 
@@ -39,6 +39,15 @@ def offline():
     if not shutil.which("unshare") or subprocess.run([*words, "true"]).returncode:
         pytest.skip("this user may not make a network namespace")
     return words
+
+
+@pytest.fixture
+def watched(offline, tmp_path):
+    """As `offline`. The test fails if anything in the namespace tried to reach another computer."""
+    counters = tmp_path / "counters"
+    script = f'trap : INT; "$@"; status=$?; cat /proc/net/snmp* >>{counters}; exit $status'
+    yield [*offline, "bash", "-c", script, "watched"]
+    assert unrouted(counters.read_text()) == 0
 
 
 @pytest.fixture

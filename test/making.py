@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from gridpatrol.diagnosis.finding import Finding
@@ -34,6 +35,14 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return result
+
+
+def unrouted(counters):
+    """From the text of /proc/net/snmp and snmp6: how often the kernel was asked to send where no route leads."""
+    rows = [line.split() for line in re.findall(r"(?m)^Ip: .*", counters)]
+    assert rows
+    old = [values[names.index("OutNoRoutes")] for names, values in zip(rows[::2], rows[1::2], strict=True)]
+    return sum(map(int, old + re.findall(r"Ip6OutNoRoutes\s+(\d+)", counters)))
 
 
 def finding(grade="critical", asset=None, **changes):
@@ -86,9 +95,12 @@ def bag_image(pixels, encoding, second=1, frame_id="lens", padding=0):
     )
 
 
-def write_bag(path, messages, storage="MCAP"):
+def write_bag(path, messages, storage="MCAP", compression=None):
     """`messages` holds pairs of a topic and a message."""
-    with Writer(path, version=9, storage_plugin=StoragePlugin[storage]) as writer:
+    writer = Writer(path, version=9, storage_plugin=StoragePlugin[storage])
+    if compression:
+        writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+    with writer:
         connections = {}
         for number, (topic, message) in enumerate(messages):
             if topic not in connections:

@@ -5,7 +5,8 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from making import bag_image, counts, write_bag
+import yaml
+from making import bag_image, counts, lines, write_bag
 from PIL import Image
 
 from gridpatrol.errors import UsageError
@@ -39,6 +40,7 @@ TABLES = {
     "row and column numbers": NUMBERED.encode(),
     "fahrenheit": ("Temperature [°F]\n" + table(GRID * 1.8 + 32)).encode(),
     "fahrenheit from Windows": ("Temperatur in °F\n" + table(GRID * 1.8 + 32)).encode("cp1252"),
+    "Excel's Unicode text": ("Temperatur in °F\r\n" + table(GRID * 1.8 + 32, "\t", ",")).encode("utf-16"),
     "kelvin": ("Air: 20 °C\nUnit: K\n" + table(GRID + 273.15)).encode(),
     "a unit in each cell": table(GRID * 1.8 + 32, unit=" °F").encode(),
 }
@@ -58,7 +60,7 @@ def test_tables_as_people_save_them(tmp_path, form):
         ((table() + "Frame 2\n" + table()).encode(), "line 13 breaks"),
         (table().replace(f"{GRID[3, 5]:.2f}", "hot").encode(), "line 4: 'hot'"),
         (("Air 20 °C, scale in °F\n" + table()).encode(), "several units"),
-        (table().encode("utf-16"), "UTF-8"),
+        (b"1,2,3\0\0" * 99, "not text"),
         (b"notes on the visit\n", "no grid"),
     ],
 )
@@ -115,6 +117,44 @@ def test_bags_as_folders_and_as_single_files(tmp_path, storage):
     for path in (bag, next(path for path in bag.iterdir() if path.suffix != ".yaml")):
         peaks = [frame.pixels.max() - GRID.max() for frame in Recording([path], Camera("centikelvin"))]
         assert peaks == pytest.approx([0, 1, 2], abs=0.01)
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
+@pytest.mark.parametrize("compression", ["FILE", "MESSAGE"])
+def test_compressed_bags(tmp_path, storage, compression):
+    bag = write_bag(tmp_path / "bag", [("/ir", bag_image(GRID + n, "32FC1")) for n in range(2)], storage, compression)
+    assert [frame.pixels.max() - GRID.max() for frame in Recording([bag], Camera())] == pytest.approx([0, 1], abs=0.01)
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
+def test_a_bag_split_over_files_is_read_in_order_with_or_without_its_metadata(tmp_path, storage):
+    (bag := tmp_path / "bag").mkdir()
+    for number in range(11):
+        part = write_bag(tmp_path / f"bag_{number}", [("/ir", bag_image(GRID + number, "32FC1"))], storage)
+        file = next(part.glob("bag_*"))
+        file.rename(bag / file.name)
+    described = yaml.safe_load((part / "metadata.yaml").read_text())
+    whole = described["rosbag2_bagfile_information"]
+    whole["relative_file_paths"] = [f"bag_{number}{file.suffix}" for number in range(11)]
+    whole["message_count"] = whole["topics_with_message_count"][0]["message_count"] = 11
+
+    def offsets():
+        return [round(frame.pixels.max() - GRID.max()) for frame in Recording([bag], Camera())]
+
+    assert offsets() == list(range(11))
+    (bag / "metadata.yaml").write_text(yaml.safe_dump(described))
+    assert offsets() == list(range(11))
+
+
+def test_broken_and_huge_files_do_not_stop_a_batch(tmp_path, command):
+    (tmp_path / "a.png").touch()
+    (tmp_path / "b.png").write_bytes(cv2.imencode(".png", counts(GRID))[1].tobytes()[:99])
+    with (tmp_path / "c.csv").open("w") as sparse:
+        sparse.truncate(200_000_000)
+    (tmp_path / "d.csv").write_text(table())
+    status, printed, _ = command("inspect", tmp_path, "--json")
+    assert (status, [line["status"] for line in lines(printed)]) == (1, ["unreadable"] * 3 + ["ok"])
+    assert "limit of 100 MB" in lines(printed)[2]["reason"]
 
 
 def test_a_bag_with_two_topics_needs_one_named(tmp_path):

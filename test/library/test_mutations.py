@@ -2,8 +2,10 @@
 
 import random
 import re
+import resource
 import time
 
+import psutil
 import pytest
 from making import BAY, ROOT, bay_site
 
@@ -18,6 +20,7 @@ from gridpatrol.records.alerts import utc_now
 from gridpatrol.records.database import Records
 from gridpatrol.records.delivery.settings import load_delivery
 from gridpatrol.records.importing.importer import Import
+from gridpatrol.site.loading import load_site
 
 ODD = (
     b"",
@@ -70,6 +73,29 @@ def mutated(chance, data):
 def read_site(path):
     points = Diagnoser(DiagnosisSettings(site=str(path))).points
     Planner(points.site).slots(utc_now().date(), 1)
+
+
+@pytest.fixture(autouse=True)
+def half_a_gigabyte():
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + 500_000_000, before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}x]\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [ALIASES, "a: &a [*a]", "a: " + "[" * 30 + "]" * 30, "[" * 5000, "#" * 30_000_000],
+    ids=["aliases", "loop", "deep", "deeper", "large"],
+)
+@pytest.mark.parametrize("read", [load_delivery, load_rules, load_site])
+def test_a_file_beyond_the_limits_is_refused(tmp_path, read, content):
+    (tmp_path / "a.yaml").write_text(content)
+    with pytest.raises(UsageError, match=r"nested|limit|more than|no anchor"):
+        read(str(tmp_path / "a.yaml"))
 
 
 @pytest.mark.parametrize("kind", ["table", "site", "rules", "defects", "delivery", "readings", "limits"])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from making import counts
 
-from gridpatrol.chain import Diagnoser, segmented
+from gridpatrol.chain import Diagnoser, Known, segmented
 from gridpatrol.detection.detector import Detection
 from gridpatrol.geometry import contains, window
 from gridpatrol.imaging import palettes
@@ -22,7 +22,7 @@ FAULT_AT = 228, 84
 
 
 def examine(pixels, parts=HEALTHY.parts, air=20, camera=None):
-    return DIAGNOSER(replace(segmented(Camera(camera).frame("x", pixels)), detections=parts), air)
+    return DIAGNOSER(replace(segmented(Camera(camera).frame("x", pixels)), detections=parts), known=Known(air))
 
 
 def changed(rows, columns, value):

@@ -25,6 +25,9 @@ def test_only_frames_taken_at_the_point_are_credited_to_it(launch, probe, tmp_pa
         probe.until(lambda: results and results[-1].header.stamp == stamp.to_msg(), lambda: camera.publish(image))
         return results[-1].at.visit, results[-1].findings[0].asset
 
+    # The scheduler says at its start that no point is in view.
+    announced = probe.listen(AtPoint, "at_point", qos.LATCHED)
+    probe.until(lambda: announced)
     assert result_of(probe.node.get_clock().now()) == ("", "")
     arrived, moment = probe.node.get_clock().now(), Duration(seconds=0.01)
     announcer.publish(AtPoint(header=Header(stamp=arrived.to_msg()), point="bay", visit="1"))

@@ -30,7 +30,8 @@ def test_a_bag_with_both_cameras_gives_thermal_alerts_and_each_oil_level(launch,
     assert [result["oil_level"] for result in photos] == list(LEVELS)
     found = [{(f["grade"], f["deadline_hours"], f["provisional"]) for f in result["findings"]} for result in photos]
     assert found == [{("critical", 1, True)}, {("serious", 6, True)}, {("general", 12, True)}, set()]
-    assert (run.output.count("ALERT critical: connector"), run.output.count(": oil on")) == (4, 5)
+    assert run.output.count("ALERT critical: connector") == 1
+    assert all(f"ALERT critical (provisional): oil on {surface}" in run.output for surface in LEVELS[1])
 
 
 def test_both_cameras_live_with_a_compressed_4k_photo(launch, probe):

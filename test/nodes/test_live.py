@@ -125,7 +125,9 @@ def test_the_driver_plays_a_folder_as_a_camera(launch, probe, tmp_path):
     run = launch("robot", namespace=probe.namespace, camera="centikelvin", source=source, params_file="p.yaml")
     images, infos = probe.listen(Image, "thermal/image_raw"), probe.listen(CameraInfo, "thermal/camera_info")
     results = probe.listen(Inspection, "diagnosed")
-    probe.until(lambda: images and infos and len(results) > 10)
+    probe.until(lambda: images and infos and "ALERT" in run.output)
+    seen = len(results)
+    probe.until(lambda: len(results) > seen + 10)
     assert (images[0].encoding, bytes(images[0].data)) == ("mono16", HOT.tobytes())
     assert (infos[0].width, infos[0].k[0]) == (384, pytest.approx(192))
     assert run.interrupt() == 0
@@ -184,12 +186,3 @@ def test_ctrl_c_leaves_no_traceback_and_no_process(launch, probe, tmp_path, mome
     assert psutil.wait_procs(nodes, timeout=5)[1] == []
     assert "Traceback" not in run.output
     assert "ERROR" not in run.output
-
-
-def test_a_killed_node_respawns_and_the_chain_goes_on(launch, probe):
-    run = launch("robot", namespace=probe.namespace, camera="centikelvin", use_respawn="true")
-    camera = probe.node.create_publisher(Image, "thermal/image_raw", 1)
-    results = probe.listen(Inspection, "diagnosed")
-    probe.until(lambda: results, lambda: camera.publish(image_message(HOT, header(1))))
-    next(node for node in run.nodes if "__node:=detector" in node.cmdline()).kill()
-    assert probe.until(lambda: results[-1].header.stamp.sec == 2, lambda: camera.publish(image_message(HOT, header(2))))

@@ -170,8 +170,8 @@ def test_a_person_starts_and_cancels_a_patrol_and_an_inhibit_refuses_one(yards, 
     assert not yard.call("go_home").success
 
 
-def test_the_demo(launch, command, tmp_path):
-    run = launch("demo", output=tmp_path / "demo")
+def test_the_demo_plays_a_day_and_a_night_and_sends_nothing_out(launch, watched, command, tmp_path):
+    run = launch("demo", watched, output=tmp_path / "demo")
     assert run.finish() == 0
     assert "is rendered" in run.output
     assert "Traceback" not in run.output

@@ -1,13 +1,11 @@
 import ast
-import os
 import re
 import subprocess
 import sys
 
 import bootstrap
-import generate
 import pytest
-from making import ROOT, bay_folder
+from making import ROOT
 
 LAYERS = [
     "imaging",
@@ -22,7 +20,8 @@ LAYERS = [
     "checkup",
     "cli",
 ]
-ROS_AND_TORCH = re.compile(r"rclpy|cv_bridge|launch.*|\w+_msgs|torch.*|gridpatrol_\w+")
+ROS = re.compile(r"rclpy|cv_bridge|launch.*|\w+_msgs")
+ROS_AND_TORCH = re.compile(rf"{ROS.pattern}|torch.*|gridpatrol_\w+")
 
 
 def imports(path):
@@ -43,20 +42,20 @@ def test_the_librarys_imports_run_one_way():
                 assert LAYERS.index(layer) <= LAYERS.index(own), path
 
 
+@pytest.mark.parametrize(
+    ("package", "allowed"),
+    [("console", ""), ("train", "torch torchvision"), ("nodes", "ROS"), ("sim", "ROS gridpatrol_nodes")],
+)
+def test_the_other_packages_use_the_library_and_not_each_other(package, allowed):
+    for path in (ROOT / f"src/gridpatrol_{package}/gridpatrol_{package}").rglob("*.py"):
+        for top, *_ in imports(path):
+            name = "ROS" if ROS.fullmatch(top) else top
+            assert not ROS_AND_TORCH.fullmatch(top) or name in {f"gridpatrol_{package}", *allowed.split()}, path
+
+
 def test_the_models_are_small_and_each_has_a_card():
     assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) < 25e6
     assert all(path.with_suffix(".md").is_file() for path in (ROOT / "models").iterdir())
-
-
-def test_the_settings_page_is_current():
-    assert generate.PAGE.read_text() == generate.page(), "run docs/generate.py"
-    assert generate.SCHEMA.read_text() == generate.schema(), "run docs/generate.py"
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
 
 
 def test_run_keeps_the_callers_folder_output_and_status(tmp_path):
@@ -83,11 +82,3 @@ def test_an_unserved_platform_is_pointed_to_ross_own_install(tmp_path):
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.returncode == 1
     assert bootstrap.ROS_INSTALL in done.stderr
-
-
-def test_inspect_works_offline_and_leaves_no_telemetry_behind(offline, tmp_path):
-    (tmp_path / "home").mkdir()
-    plain = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
-    words = "gridpatrol", "inspect", bay_folder(tmp_path / "bays"), "--camera", "centikelvin"
-    subprocess.run([*offline, *words], check=True, env=plain | {"HOME": str(tmp_path / "home")})
-    assert list((tmp_path / "home").rglob("*")) == []

@@ -49,7 +49,7 @@ def test_the_papers_anchors_and_ohem_overfit_too(command, voc, tiny, tmp_path):
 
 
 def test_an_8_bit_resnet_is_smaller_and_as_good(command, voc, tiny, tmp_path):
-    resnet = "network={backbone: resnet18, proposer: anchors, anchor_sizes: [16, 24, 40]}", "schedule.rate=0.001"
+    resnet = "network={backbone: resnet18}", "schedule.rate=0.001"
     command("train", voc, "--recipe", tiny, "--set", resnet[0], "--set", resnet[1], "--steps", 60, "--output", tmp_path)
     assert command("export", tmp_path, "--int8", voc / "JPEGImages", "--output", tmp_path / "int8.onnx")[0] == 0
     models = tmp_path / "model.onnx", tmp_path / "int8.onnx"

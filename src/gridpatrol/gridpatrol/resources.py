@@ -1,6 +1,7 @@
 """The shipped configuration and models, and files that stand in for them."""
 
 import difflib
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from gridpatrol.errors import UsageError
 
 CONFIG = Path(__file__).parent / "data" / "config"
 MODELS = Path(__file__).parent / "data" / "models"
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 100_000
 
 
 class Strict(BaseModel):
@@ -40,7 +42,13 @@ def locate(what: str, name: str, folder: Path, suffix: str) -> Path:
 def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
     """Read a YAML file that holds one mapping. Errors quote nothing of a `secret` one."""
     try:
-        content = yaml.safe_load(path.read_bytes())
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
+        loader = yaml.SafeLoader(path.read_bytes())
+        tree = loader.get_single_node()
+        if tree and _is_too_deep(tree):
+            raise UsageError(f"{path} is nested more than {MAX_DEPTH} deep, or has more than {MAX_VALUES} values")
+        content = tree and loader.construct_document(tree)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: a value is nested too deep, or looks like a date or number and is none") from error
     except (OSError, yaml.YAMLError) as error:
@@ -50,6 +58,17 @@ def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise UsageError(f"{path}: expected lines of 'key: value'")
     return content
+
+
+def _is_too_deep(tree: yaml.Node) -> bool:
+    """Aliases count as what they stand for, since a few lines of them can fill the memory."""
+    level = [tree]
+    for _ in range(MAX_DEPTH):
+        lists = (node.value for node in level if isinstance(node, yaml.CollectionNode))
+        values = (entry[1] if isinstance(entry, tuple) else entry for entries in lists for entry in entries)
+        if len(level := list(itertools.islice(values, MAX_VALUES))) == MAX_VALUES:
+            break
+    return bool(level)
 
 
 @contextmanager

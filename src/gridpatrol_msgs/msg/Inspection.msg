@@ -1,6 +1,7 @@
 # One frame with the results so far. Each stage of the chain adds its own and passes the message on.
 
 std_msgs/Header header    # the camera image's
+uint64 number             # live, the camera's count of its images; 0 where the middleware gives none
 string source             # file name, or topic and count
 string kind               # thermal or visible
 string status             # ok, unmeasured or unreadable
@@ -8,7 +9,7 @@ string reason             # why the status is not ok
 sensor_msgs/Image image   # 32FC1 in degrees Celsius for a thermal frame that is ok; otherwise a picture
 float64 ceiling           # the temperature at which the camera clips
 bool painted              # the temperatures were read off false colours
-float64 taken             # seconds since 1970, where a recording tells; otherwise 0
+float64 taken             # seconds since 1970, where a recording tells, and on recent_findings; otherwise 0
 
 HotSpot[] hot_spots
 vision_msgs/Detection2D[] detections

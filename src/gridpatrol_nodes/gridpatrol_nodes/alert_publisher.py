@@ -27,6 +27,7 @@ from gridpatrol_nodes.alert_topic import AlertTopic
 from gridpatrol_nodes.convert import read_finding, read_inspection, read_pose, read_time
 from gridpatrol_nodes.settings import AlertSettings
 from gridpatrol_nodes.stage import HEALTHY, Health, Stage, follow_pose
+from gridpatrol_nodes.tally import Tally
 
 
 class AlertPublisher(Stage):
@@ -97,6 +98,9 @@ class _Live:
     def __init__(self, node: Stage, settings: AlertSettings, topic: AlertTopic) -> None:
         self._node, self._topic, self._rules = node, topic, load_rules(settings.rules)
         self._folder = LiveFolder(settings.output)
+        self._tally = Tally(self._folder.path)
+        node.figures = self._tally.figures
+        node.create_timer(1.0, self._tally.save, clock=node.steady)
         self._write_fault: dict[str, str] = {}
         self._pose: Pose | None = None
         delivery = load_delivery(settings.delivery)
@@ -106,6 +110,8 @@ class _Live:
             topic.publish(notice)
         self._keeper.start()
         node.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
+        self._heard_since = math.inf
+        node.create_subscription(msg.Inspection, "recent_findings", self._on_recent, qos.RECENT)
         node.create_subscription(msg.Alert, "faults", self._on_fault, qos.FAULTS)
         follow_pose(node, self._on_pose)
 
@@ -115,12 +121,20 @@ class _Live:
 
     def add(self, inspection: Inspection, message: msg.Inspection) -> None:
         now, patrol = self._node.now(), message.at.patrol or None
+        self._heard_since = min(self._heard_since, now.timestamp())
         self._record(lambda recorder: recorder.add(inspection, now, self._pose, patrol).events, message.header)
+        self._tally.add(message.kind, message.number)
         try:
             self._folder.add(inspection)
             self._write_fault = {}
         except OSError as error:
             self._write_fault = {"records": f"{self._folder.path}: {error.strerror}"}
+
+    def _on_recent(self, message: msg.Inspection) -> None:
+        """A frame that was graded while this node was away. Where the robot stood then is not known."""
+        if message.taken < self._heard_since:
+            inspection, now, patrol = read_inspection(message), self._node.now(), message.at.patrol or None
+            self._record(lambda recorder: recorder.add(inspection, now, None, patrol).events, message.header)
 
     def _on_sensor(self, message: msg.SensorReading) -> None:
         if not (message.asset.strip() and message.quantity.strip() and math.isfinite(message.value)):
@@ -153,4 +167,5 @@ class _Live:
 
     def close(self) -> None:
         self._keeper.close()
+        self._tally.save()
         self._folder.close()

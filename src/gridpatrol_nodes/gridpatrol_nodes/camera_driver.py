@@ -15,7 +15,7 @@ from gridpatrol.errors import UnreadableError, UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame, Kind, Pixels
 from gridpatrol.imaging.sources import Recording
-from gridpatrol.imaging.video import is_live, read_video
+from gridpatrol.imaging.video import is_live, read_video, whole_url
 from gridpatrol.inspection import Inspection
 from gridpatrol_msgs import msg
 from gridpatrol_nodes import qos
@@ -75,7 +75,7 @@ class CameraDriver(Stage):
     def _follow_camera(self) -> None:
         while not self._stopping.is_set():
             try:
-                for picture in read_video(self._settings.source, self._camera):
+                for picture in read_video(whole_url(self._settings.source), self._camera):
                     if self._stopping.is_set():
                         return
                     self._publish(self._camera.kind, picture, self._header())

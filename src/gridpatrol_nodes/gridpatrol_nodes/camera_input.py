@@ -1,6 +1,7 @@
 """The head of a branch: frames from a camera's topic or, in replay, from the driver."""
 
 import time
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -38,7 +39,8 @@ class CameraInput:
         self, node: Stage, settings: HeadSettings, camera: Camera, handle: Callable[[Frame, Header], None]
     ) -> None:
         self._node, self._camera, self._handle, self._stale_after = node, camera, handle, settings.stale_after
-        self._heard = time.monotonic()
+        self._heard = self._changed = time.monotonic()
+        self._digest = 0
         if settings.replay:
             node.receive(msg.Inspection, f"{camera.kind}/frames", self._on_frame, qos.REPLAY)
             return
@@ -55,14 +57,21 @@ class CameraInput:
         source = f"{self._topic}@{stamp.sec}.{stamp.nanosec:09d}"
         self._handle(read_message(source, message, self._camera), message.header)
         self._heard = time.monotonic()
+        # A real sensor's noise never repeats. A simulator's may, and so may a colour camera's black night.
+        may_repeat = self._node.is_simulated or self._camera.kind == "visible"
+        digest = 0 if may_repeat else zlib.crc32(message.data)
+        if may_repeat or digest != self._digest:
+            self._changed, self._digest = self._heard, digest
 
     def _health(self) -> Health:
-        idle = time.monotonic() - self._heard
+        silent, idle = time.monotonic() - self._heard, time.monotonic() - self._changed
         if idle < self._stale_after:
             return HEALTHY
-        text = f"no image on {self._topic} for {idle:.0f} s; its publishers: {publishers_of(self._node, self._topic)}"
+        what = f"the same image on {self._topic} for {idle:.0f} s"
+        what = what if silent < self._stale_after else f"no image on {self._topic} for {silent:.0f} s"
+        text = f"{what}; its publishers: {publishers_of(self._node, self._topic)}"
         self._node.get_logger().warning(text, throttle_duration_sec=30)
-        if idle >= self._lost_after and self._reported != self._heard:
-            self._reported = self._heard
+        if idle >= self._lost_after and self._reported != self._changed:
+            self._reported = self._changed
             self._faults.report(f"{self._camera.kind} camera", text, "Check the camera, its cable and its driver.")
         return DiagnosticStatus.ERROR, text

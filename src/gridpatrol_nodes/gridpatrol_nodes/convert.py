@@ -35,7 +35,7 @@ def image_message(pixels: Pixels, header: Header) -> Image:
 def inspection_message(
     inspection: Inspection, header: Header, at: msg.AtPoint | None = None, **unchanged: Any
 ) -> msg.Inspection:
-    """`unchanged` may hold the `image` and `detections` of the message that came in, to go on as they are."""
+    """`unchanged` may hold the `number`, `image` and `detections` of the message that came in, to go on as they are."""
     frame = inspection.frame
     if "image" not in unchanged:
         unchanged["image"] = image_message(frame.pixels, header) if frame.pixels.size else Image(header=header)

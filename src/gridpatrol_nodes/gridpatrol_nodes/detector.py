@@ -31,10 +31,10 @@ class DetectorNode(Stage):
             self._input = CameraInput(self, settings, Camera("visible"), self._on_photo)
 
     def _on_segmented(self, message: msg.Inspection) -> None:
-        self._detect(read_inspection(message), message.header, image=message.image)
+        self._detect(read_inspection(message), message.header, number=message.number, image=message.image)
 
     def _on_photo(self, frame: Frame, header: Header) -> None:
-        self._detect(Inspection(frame), header)
+        self._detect(Inspection(frame), header, number=self.number)
 
     def _detect(self, inspection: Inspection, header: Header, **unchanged: Any) -> None:
         message = inspection_message(detected(inspection, self._detector), header, **unchanged)

@@ -19,6 +19,8 @@ from gridpatrol_nodes.settings import RulesSettings
 from gridpatrol_nodes.stage import HEALTHY, Stage
 from gridpatrol_nodes.views import Views
 
+RECENT_SECONDS = 3.0
+
 
 class DiagnosisRules(Stage):
     def __init__(self) -> None:
@@ -36,6 +38,8 @@ class DiagnosisRules(Stage):
         for kind in ("thermal", "visible"):
             self.receive(msg.Inspection, f"{kind}/detected", self._diagnose, qos.chain(settings.replay))
         if not settings.replay:
+            self._recent = self.create_publisher(msg.Inspection, "recent_findings", qos.RECENT)
+            self._held: dict[str, tuple[object, tuple[int, bool]]] = {}
             self.create_subscription(Temperature, "air_temperature", self._on_air, qos.SENSOR_INPUT)
             self.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
             self.create_timer(1.0, self._follow_site, clock=self.steady)
@@ -68,15 +72,25 @@ class DiagnosisRules(Stage):
             text = f"ignoring an air temperature of {message.temperature:g}, which cannot be in °C"
             self.get_logger().warning(text, throttle_duration_sec=60)
 
+    def _hold(self, result: msg.Inspection, gravity: tuple[int, bool]) -> None:
+        """The robot drives on whether or not a fault has been recorded. Hold a frame of each view, and any worse."""
+        view = result.at.visit, int(time.monotonic() // RECENT_SECONDS)
+        held_view, held_gravity = self._held.get(result.kind, (None, gravity))
+        if view != held_view or gravity > held_gravity:
+            self._held[result.kind], result.taken = (view, gravity), self.now().timestamp()
+            self._recent.publish(result)
+
     def _diagnose(self, message: msg.Inspection) -> None:
         at, now = self._arrivals and self._arrivals.at(message.header), time.monotonic()
         currents = {asset: amperes for asset, (amperes, until) in self._currents.items() if now < until}
         known = Known(self._air if now < self._air_until else None, bool(at and at.dark), currents)
         inspection = self._diagnoser(read_inspection(message), at.point if at else None, known)
         self._views.show(inspection, message.header)
-        self._output.publish(
-            inspection_message(inspection, message.header, at, image=message.image, detections=message.detections)
-        )
+        unchanged = {"number": message.number, "image": message.image, "detections": message.detections}
+        result = inspection_message(inspection, message.header, at, **unchanged)
+        self._output.publish(result)
+        if inspection.to_announce and not self._settings.replay:
+            self._hold(result, max(each.urgency for each in inspection.to_announce))
         if at and inspection.point == at.point:
             verdict = {
                 "status": inspection.status,

@@ -17,11 +17,12 @@ from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.frame import Kind
 from gridpatrol.imaging.sources import Recording, TopicSettings
-from gridpatrol.imaging.video import is_live
+from gridpatrol.imaging.video import URLS_VARIABLE, is_live, public_name
 from gridpatrol.patrol.fleet import member
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.resources import CONFIG, read_yaml, validate
 from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DriverSettings
+from gridpatrol_nodes.shared_memory import room_for_frames
 from launch import Action, LaunchContext
 
 PASSED_ON = CameraSettings, TopicSettings, DetectorSettings, DiagnosisSettings, AlertSettings
@@ -68,6 +69,7 @@ class Chain:
             # Two replays at once must not feed each other.
             run = f"run_{uuid.uuid4().hex[:8]}"
             self._remappings += [(link, f"{run}/{link}") for link in LINKS]
+        self._environment = context.environment
         self.actions: list[Action] = []
 
     def flag(self, name: str) -> bool:
@@ -94,6 +96,9 @@ class Chain:
         values = {
             key: value for key, value in (values | fixed | {"replay": self.replay}).items() if value not in ("", None)
         }
+        variables = room_for_frames(self._environment)
+        if (source := values.get("source")) and source != public_name(source):
+            values["source"], variables[URLS_VARIABLE] = public_name(source), source.replace(" ", "%20")
         settings = validate(model, values, name)
         parameters = {
             key: ParameterValue([TextSubstitution(text=value)], value_type=str) if isinstance(value, str) else value
@@ -109,6 +114,7 @@ class Chain:
                 parameters=[parameters | {"use_sim_time": self.flag("use_sim_time")}],
                 remappings=self._remappings + ([topic] if topic else []),
                 ros_arguments=["--log-level", self.given["log_level"]],
+                additional_env=variables,
                 output="screen",
                 respawn=respawn,
                 respawn_delay=2.0,

@@ -18,7 +18,7 @@ from gridpatrol_nodes.camera_input import image_type
 from gridpatrol_nodes.convert import read_pose
 from gridpatrol_nodes.stage import follow_pose
 
-PATIENCE, LINGER = 10.0, 2.0
+PATIENCE, LINGER = 10.0, 4.0
 
 
 @contextmanager
@@ -46,10 +46,11 @@ def capture(topic: str, camera: Camera, namespace: str, joints: Sequence[str]) -
         node.create_subscription(
             JointState, "joint_states", lambda m: angles.update(zip(m.name, m.position, strict=False)), qos.READINGS
         )
-        start = time.monotonic()
         # A robot may have no pan-tilt unit, so that is awaited only briefly.
-        while time.monotonic() - start < (LINGER if len(heard) == 2 else PATIENCE):
-            executor.spin_once(timeout_sec=0.1)
+        for seconds, done in ((PATIENCE, lambda: len(heard) == 2), (LINGER, lambda: angles.keys() >= set(joints))):
+            end = time.monotonic() + seconds
+            while time.monotonic() < end and not done():
+                executor.spin_once(timeout_sec=0.1)
     if "image" not in heard:
         raise UsageError(f"no image has come on {topic} in {PATIENCE:g} s")
     pan, tilt = (round(angles[name], 4) if name in angles else None for name in joints)

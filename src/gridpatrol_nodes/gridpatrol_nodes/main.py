@@ -6,12 +6,17 @@ import sys
 import threading
 from functools import partial
 from importlib import import_module
+from typing import Any
+
+
+def _on_stop(handler: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
 
 
 def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    # While the libraries load, which can take seconds, there is nothing to put away.
+    _on_stop(lambda *_: os._exit(0))
     # Several nodes share few cores: only the detector's network is worth more than one thread.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
@@ -21,10 +26,14 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
     from rclpy.signals import SignalHandlerOptions
 
     from gridpatrol.errors import UnreadableError, UsageError
+    from gridpatrol_nodes.shared_memory import free_abandoned
 
+    node_class, stop = getattr(import_module(f"{package}.{module}"), class_name), threading.Event()
+    _on_stop(lambda *_: stop.set())
+    free_abandoned()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = getattr(import_module(f"{package}.{module}"), class_name)()
+        node = node_class()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
@@ -37,8 +46,7 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
         return 2
     finally:
         # Python restores the default handlers as it exits, and a second Ctrl-C would then kill it.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
+        _on_stop(signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
 

@@ -1,5 +1,6 @@
 """QoS profiles, named by purpose."""
 
+from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 REPLAY_WINDOW = 3
@@ -15,6 +16,8 @@ READINGS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ALERTS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 FAULTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+RECENT = QoSProfile(depth=12, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=60))
+"""Held for an alert publisher that is still starting, or has died and starts again."""
 REPLAY = QoSProfile(depth=REPLAY_WINDOW + 1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """Holds the whole window for a stage that starts late, so the order in which nodes start does not matter."""
 

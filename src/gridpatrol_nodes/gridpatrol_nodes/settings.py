@@ -1,4 +1,4 @@
-"""Each node's parameters, declared once. They feed the nodes, the launch arguments and docs/settings.md."""
+"""Each node's parameters, declared once. They feed the nodes, the launch arguments and docs/nodes/."""
 
 from pydantic import Field
 
@@ -17,8 +17,8 @@ class StageSettings(Strict):
 
 
 class HeadSettings(StageSettings, CameraSettings):
-    stale_after: float = Field(5, gt=0, description="seconds without an image before the camera is reported")
-    lost_after: float = Field(120, gt=0, description="seconds without an image before that also raises an alert")
+    stale_after: float = Field(5, gt=0, description="seconds without a new image before the camera is reported")
+    lost_after: float = Field(120, gt=0, description="seconds without a new image before that also raises an alert")
 
 
 class DriverSettings(StageSettings, CameraSettings, TopicSettings):

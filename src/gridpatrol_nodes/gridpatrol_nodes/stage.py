@@ -13,6 +13,7 @@ from rclpy.qos import QoSProfile
 
 from gridpatrol.resources import Model, validate
 from gridpatrol_nodes import qos
+from gridpatrol_nodes.tally import passed_over
 
 Health = tuple[bytes, str]
 HEALTHY: Health = DiagnosticStatus.OK, "working"
@@ -23,6 +24,9 @@ class Stage(Node):
         super().__init__(name)
         self.finished = False
         self.frames = self.dropped = 0
+        self.number = 0
+        """Its publisher's number for the frame in hand, or 0 where the middleware gives none."""
+        self.figures: Callable[[], dict[str, int]] = dict
         self.health: Callable[[], Health] = lambda: HEALTHY
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Health is reported even while simulated time stands still.
@@ -53,10 +57,9 @@ class Stage(Node):
 
         def counted(message: Any, info: dict[str, Any]) -> None:
             nonlocal last
-            number = info.get("publication_sequence_number") or 0
-            if last:
-                self.dropped += max(number - last - 1, 0)
-            last = number
+            self.number = info.get("publication_sequence_number") or 0
+            self.dropped += passed_over(last, self.number)
+            last = self.number
             self.frames += 1
             handle(message)
 
@@ -64,7 +67,8 @@ class Stage(Node):
 
     def report_health(self) -> None:
         level, text = self.health()
-        counts = [KeyValue(key="frames", value=str(self.frames)), KeyValue(key="dropped", value=str(self.dropped))]
+        figures = {"frames": self.frames, "dropped": self.dropped} | self.figures()
+        counts = [KeyValue(key=key, value=str(value)) for key, value in figures.items()]
         name = self.get_fully_qualified_name()
         report = DiagnosticArray(status=[DiagnosticStatus(level=level, name=name, message=text, values=counts)])
         report.header.stamp = self.get_clock().now().to_msg()

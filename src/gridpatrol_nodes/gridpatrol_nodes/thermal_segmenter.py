@@ -25,4 +25,4 @@ class ThermalSegmenter(Stage):
         self._input = CameraInput(self, settings, camera, self._segment)
 
     def _segment(self, frame: Frame, header: Header) -> None:
-        self._output.publish(inspection_message(segmented(frame), header))
+        self._output.publish(inspection_message(segmented(frame), header, number=self.number))

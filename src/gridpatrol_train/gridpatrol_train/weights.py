@@ -73,7 +73,9 @@ def averaged(names: list[str]) -> tuple[Card, TwoStage]:
     if any((other.classes, other.network) != (card.classes, card.network) for other, _ in loaded):
         raise UsageError("only models of the same network and classes can be averaged")
     states = [each.state_dict() for _, each in loaded]
-    means = {key: torch.stack([state[key] for state in states]).mean(0) for key, value in states[0].items() if value.ndim}
+    means = {
+        key: torch.stack([state[key] for state in states]).mean(0) for key, value in states[0].items() if value.ndim
+    }
     model.load_state_dict(means, strict=False)
     # What one of them learned from rendered defects is in the mean too.
     return card.model_copy(update={"provisional": any(other.provisional for other, _ in loaded)}), model

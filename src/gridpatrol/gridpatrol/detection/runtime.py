@@ -24,12 +24,18 @@ def open_session(path: Path, threads: int | None = None, device: str = "cpu") ->
     onnxruntime = load_runtime()
     provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[device]
     if provider not in onnxruntime.get_available_providers():
-        raise UsageError("the device 'cuda' needs the package onnxruntime-gpu in place of onnxruntime")
+        raise UsageError("the device 'cuda' needs onnxruntime-gpu[cuda,cudnn] in place of onnxruntime")
+    if device == "cuda":
+        onnxruntime.preload_dlls()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads or default_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
-        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider])
+        session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider])
     except Exception as error:  # ONNX Runtime's errors share no narrower base class
         raise UsageError(f"{path} is not a readable ONNX model: make one with 'gridpatrol export'") from error
+    if provider not in session.get_providers():
+        # ONNX Runtime would go on with the processor, many times slower than was planned for.
+        raise UsageError("CUDA cannot be started: check the driver, and install onnxruntime-gpu[cuda,cudnn]")
+    return session

@@ -19,21 +19,21 @@ from gridpatrol.imaging.frame import MAX_PIXELS, Frame, Pixels
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
-MAX_BYTES = 500_000_000
+MAX_BYTES, MAX_TABLE_BYTES = 500_000_000, 100_000_000
 TIFF_MAGIC = (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
 AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 
 
 def read_file(path: Path, camera: Camera) -> Iterator[Frame]:
     """The frames in a file: one, or one a page of a TIFF. A broken file gives an `unreadable` frame."""
-    source = str(path)
+    source, is_table = str(path), path.suffix.lower() in TABLE_SUFFIXES
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UnreadableError(f"the file is larger than the limit of {MAX_BYTES // 10**6} MB")
+        if path.stat().st_size > (limit := MAX_TABLE_BYTES if is_table else MAX_BYTES):
+            raise UnreadableError(f"the file is larger than the limit of {limit // 10**6} MB")
         data = path.read_bytes()
         if not data:
             raise UnreadableError("the file is empty")
-        if path.suffix.lower() in TABLE_SUFFIXES:
+        if is_table:
             yield camera.frame(source, *tables.read_table(data))
         elif data.startswith(TIFF_MAGIC):
             pages, unit = decode_tiff(data)

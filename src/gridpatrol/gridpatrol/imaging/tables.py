@@ -1,6 +1,7 @@
 """Tables of temperatures, as camera software and spreadsheets export them."""
 
 import csv
+import json
 import re
 
 import numpy as np
@@ -33,9 +34,9 @@ def stated_unit(text: str) -> Unit | None:
 
 def read_table(data: bytes) -> tuple[Pixels, Unit | None]:
     """The grid of values, without titles and row or column numbers, and its unit where the file names one."""
-    text = data.decode("utf-8-sig", errors="replace").replace("\u2212", "-").replace("\xa0", " ")
+    text = data.decode(json.detect_encoding(data), errors="replace").replace("\u2212", "-").replace("\xa0", " ")
     if "\x00" in text:
-        raise UnreadableError("this is not UTF-8 text: save the table as 'CSV UTF-8'")
+        raise UnreadableError("this is not text: save the table as 'CSV UTF-8'")
     cell_unit = CELL_UNIT.search(text, len(text) // 2, len(text) // 2 + 200)
     lines = (CELL_UNIT.sub("", text) if cell_unit else text).splitlines()
     delimiter = _delimiter(lines)

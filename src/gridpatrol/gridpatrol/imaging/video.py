@@ -12,6 +12,8 @@ from gridpatrol.imaging.frame import Pixels
 
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}
 STREAM_TIMEOUT_MS = 5000
+URLS_VARIABLE = "GRIDPATROL_CAMERA_URLS"
+"""Whole URLs, parted by line breaks or spaces. Any node can read a parameter, and a bag of all topics records it."""
 
 
 def is_live(source: str) -> bool:
@@ -21,6 +23,11 @@ def is_live(source: str) -> bool:
 def public_name(source: str) -> str:
     """The source without the password or token that a URL may carry."""
     return re.sub(r"(?<=://).*@", "", source).partition("?")[0] if "://" in source else source
+
+
+def whole_url(source: str) -> str:
+    """The source with its password or token, where the environment has those."""
+    return next((url for url in os.environ.get(URLS_VARIABLE, "").split() if public_name(url) == source), source)
 
 
 def read_video(source: str, camera: Camera) -> Iterator[Pixels]:

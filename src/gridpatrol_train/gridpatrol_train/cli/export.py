@@ -18,7 +18,12 @@ EXAMPLES = 32
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+", metavar="MODEL", help="a run's folder, a checkpoint or an exported model; several are averaged")
+    parser.add_argument(
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="a run's folder, a checkpoint or an exported model; several are averaged",
+    )
     parser.add_argument("--output", type=Path, required=True, metavar="FILE.onnx")
     parser.add_argument("--min-score", type=float, help="the model's default threshold")
     parser.add_argument("--size", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="another input size")
