@@ -102,9 +102,7 @@ def test_a_warm_body_is_firm_only_at_night(visit, kelvin, dark, expected):
 
 
 def test_a_parts_own_limits_emissivity_and_rated_current(visit):
-    warm = SOUND.copy()
-    for x in (118, 228, 338):
-        cv2.circle(warm, (x, 84), 4, (50,), -1)
+    warm = np.max([render_bay(fault=50, phase=phase).celsius for phase in range(3)], axis=0)
     assert summary(visit(warm)) == []
     assert {finding.grade for finding in visit(warm, {"clamps": {"tc": 45}}).findings} == {"critical"}
     shiny = visit(warm, {"clamps": {"emissivity": 0.3, "rated_current": 1000}}, Known(currents={"CT-101": 250}))

@@ -1,7 +1,5 @@
 """Which inspection point the camera showed when a frame was taken."""
 
-from collections import deque
-
 from rclpy.time import Time
 from std_msgs.msg import Header
 
@@ -10,6 +8,7 @@ from gridpatrol_nodes import qos
 from gridpatrol_nodes.stage import Stage
 
 MAX_AHEAD, MAX_BEHIND = 2.0, 30.0
+KEPT = 8
 
 
 def is_on_time(seconds_ahead: float) -> bool:
@@ -21,14 +20,15 @@ class Arrivals:
 
     def __init__(self, node: Stage) -> None:
         self._node = node
-        self._known: deque[tuple[int, msg.AtPoint]] = deque(maxlen=8)
+        self._known: list[tuple[int, msg.AtPoint]] = []
         node.create_subscription(msg.AtPoint, "at_point", self._on_arrival, qos.LATCHED)
 
     def _on_arrival(self, message: msg.AtPoint) -> None:
-        since = Time.from_msg(message.header.stamp).nanoseconds or self._node.get_clock().now().nanoseconds
-        if self._known and since < self._known[-1][0]:
-            self._known.clear()
-        self._known.append((since, message))
+        now = self._node.get_clock().now().nanoseconds
+        since = Time.from_msg(message.header.stamp).nanoseconds or now
+        # It may be late news from another publisher. Only what lies ahead is from before the clock was set back.
+        kept = [each for each in self._known if each[0] <= max(now, since)]
+        self._known = sorted([*kept, (since, message)], key=lambda each: each[0])[-KEPT:]
 
     def at(self, header: Header) -> msg.AtPoint | None:
         if not self._known:

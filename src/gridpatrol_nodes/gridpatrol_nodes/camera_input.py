@@ -1,5 +1,6 @@
 """The head of a branch: frames from a camera's topic or, in replay, from the driver."""
 
+import math
 import time
 import zlib
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from gridpatrol_nodes.faults import Faults
 from gridpatrol_nodes.settings import HeadSettings
 from gridpatrol_nodes.stage import HEALTHY, Health, Stage
 
+LOG_SECONDS = 30
 COMPRESSED_SUFFIXES = ("/compressed", "/compressedDepth")
 
 
@@ -40,7 +42,7 @@ class CameraInput:
     ) -> None:
         self._node, self._camera, self._handle, self._stale_after = node, camera, handle, settings.stale_after
         self._heard = self._changed = time.monotonic()
-        self._digest = 0
+        self._digest, self._logged = 0, -math.inf
         if settings.replay:
             node.receive(msg.Inspection, f"{camera.kind}/frames", self._on_frame, qos.REPLAY)
             return
@@ -70,7 +72,10 @@ class CameraInput:
         what = f"the same image on {self._topic} for {idle:.0f} s"
         what = what if silent < self._stale_after else f"no image on {self._topic} for {silent:.0f} s"
         text = f"{what}; its publishers: {publishers_of(self._node, self._topic)}"
-        self._node.get_logger().warning(text, throttle_duration_sec=30)
+        # The logger's own throttle first searches the call stack, which costs an idle node more than all else.
+        if time.monotonic() - self._logged > LOG_SECONDS:
+            self._logged = time.monotonic()
+            self._node.get_logger().warning(text)
         if idle >= self._lost_after and self._reported != self._changed:
             self._reported = self._changed
             self._faults.report(f"{self._camera.kind} camera", text, "Check the camera, its cable and its driver.")

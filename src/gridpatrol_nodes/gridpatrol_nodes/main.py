@@ -38,7 +38,8 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
         executor.add_node(node)
         try:
             while not stop.is_set() and not node.finished:
-                executor.spin_once(timeout_sec=0.25)
+                # The timer for the node's health ends each wait within a second.
+                executor.spin_once()
         finally:
             node.destroy_node()
     except (UsageError, UnreadableError) as error:

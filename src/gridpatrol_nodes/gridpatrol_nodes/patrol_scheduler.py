@@ -28,7 +28,7 @@ from gridpatrol_nodes.route_view import route_markers
 from gridpatrol_nodes.settings import SchedulerSettings
 from gridpatrol_nodes.stage import Health, Stage
 
-TICK_SECONDS = 0.05
+TICK_SECONDS, SIMULATED_TICK_SECONDS = 0.25, 0.05
 DISCOVERY_SECONDS = 1.0
 """Time for a latched inhibit to arrive, before anything moves."""
 SHOWN_SLOTS = 5
@@ -61,7 +61,7 @@ class PatrolScheduler(Stage):
         for profile in (qos.LATCHED, qos.READINGS):
             self.create_subscription(Bool, "inhibit", self._on_inhibit, profile)
         self.create_subscription(msg.PointResult, "point_results", self._on_result, qos.OUTPUT)
-        self.create_timer(TICK_SECONDS, self._tick, clock=self.steady)
+        self.create_timer(SIMULATED_TICK_SECONDS if self.is_simulated else TICK_SECONDS, self._tick, clock=self.steady)
         self.create_timer(5.0, self._journal.flush, clock=self.steady)
         self.health = self._health
 

@@ -23,7 +23,7 @@ from gridpatrol.records.settings import RetentionSettings
 
 Result = TypeVar("Result")
 LOCK_SECONDS = 2.0
-POLL_SECONDS, RECOVERY_SECONDS, PRUNE_SECONDS = 0.5, 5.0, 600.0
+POLL_SECONDS, REMIND_SECONDS, RECOVERY_SECONDS, PRUNE_SECONDS = 1.0, 3.0, 5.0, 600.0
 SPARE = RetentionSettings(evidence_mb=50, history_rows=100_000)
 
 
@@ -65,7 +65,7 @@ class Keeper:
     def start(self) -> None:
         for courier in self.couriers:
             self._every(POLL_SECONDS, courier.name, lambda courier=courier: self._deliver(courier), woken=True)
-        self._every(POLL_SECONDS, "reminders", self._remind)
+        self._every(REMIND_SECONDS, "reminders", self._remind)
         self._every(RECOVERY_SECONDS, "recovery", self._recover)
         self._every(PRUNE_SECONDS, "retention", self._prune)
         if self._delivery.central:
