@@ -123,7 +123,7 @@ class Trainer:
         ]
         if schedule.optimiser == "sgd":
             return torch.optim.SGD(groups, momentum=0.9)
-        return torch.optim.AdamW(groups, fused=self.machine.device.type == "cuda")
+        return torch.optim.AdamW(groups, fused=True)
 
     def run(self, save_seconds: float = 60) -> TwoStage:
         """Train to the end of the schedule, and return the averaged weights."""
