@@ -1,4 +1,4 @@
 # The light FRRNet that ships as `insulator`.
 extends: frrnet-light
-input: {width: 736, height: 416}
-augment: {crop: [416, 416], scale: [0.6, 1.7], upend: 0.4}
+input: {width: 960, height: 544}
+augment: {crop: [640, 448], scale: [0.65, 1.3], upend: 0.25}

@@ -18,10 +18,11 @@ from making import finding, seen
 from gridpatrol.records.alerts import utc_now
 from gridpatrol.records.delivery.settings import Delivery
 from gridpatrol.records.keeper import Keeper
+from gridpatrol.records.schema import outbox
 from gridpatrol.records.settings import RetentionSettings
 
 
-def patrol(folder, delivery, start, progress):
+def patrol(folder, delivery, start, progress, patient):
     keeper = Keeper(folder, "r1", delivery, RetentionSettings())
     keeper.start()
     for number in range(start, 10**6):
@@ -30,6 +31,8 @@ def patrol(folder, delivery, start, progress):
         keeper.record(lambda recorder: recorder.add(seen(found, pixels=scene, source=str(number)), utc_now()))  # noqa: B023
         keeper.hurry()
         assert not keeper.faults.get("records")
+        while patient and keeper.records.rows(outbox.select().limit(1)):
+            time.sleep(0.01)
         os.write(progress, b"%d\n" % number)
 
 
@@ -38,7 +41,9 @@ chance, reached = random.Random(0), 0
 for kill in range(int(sys.argv[3])):
     heard, told = os.pipe()
     if (child := os.fork()) == 0:
-        patrol(Path(sys.argv[1]), Delivery(webhooks=[json.loads(sys.argv[2])]), max(reached - 1, 0), told)
+        # Some lives last until all has been delivered, however slow the machine is.
+        delivery = Delivery(webhooks=[json.loads(sys.argv[2])])
+        patrol(Path(sys.argv[1]), delivery, max(reached - 1, 0), told, patient=kill % 10 == 9)
     os.close(told)
     with os.fdopen(heard) as progress:
         # The first kills fall while the database is being made, and every fifth while it is being opened.

@@ -52,7 +52,8 @@ def read_video(source: str, camera: Camera) -> Iterator[Pixels]:
 def _open(source: str, camera: Camera) -> cv2.VideoCapture:
     # OpenCV's and FFmpeg's own messages repeat the URL, password included.
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    cv2.setLogLevel(0)
+    # Newer OpenCVs have this in another place.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     if "://" in source:
         limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, STREAM_TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
         return cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)

@@ -89,7 +89,7 @@ class Webhook(Receiver):
             "webhook-timestamp": now,
             "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
         }
-        logging.getLogger("urllib3").propagate = False
+        logging.getLogger("urllib3").setLevel(logging.CRITICAL)
         try:
             url = self.url.get_secret_value()
             with requests.post(
