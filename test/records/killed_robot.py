@@ -47,7 +47,7 @@ for kill in range(int(sys.argv[3])):
     os.close(told)
     with os.fdopen(heard) as progress:
         # The first kills fall while the database is being made, and every fifth while it is being opened.
-        done = [progress.readline()] if kill >= 10 and kill % 5 else []
+        done = [progress.readline() for _ in range(3 if kill % 2 else 1)] if kill >= 10 and kill % 5 else []
         time.sleep(chance.uniform(0, 0.1))
         os.kill(child, signal.SIGKILL)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
