@@ -1,4 +1,4 @@
-"""robot.launch.py, with this process as its thermal camera."""
+"""robot.launch.py, watched from outside; this process can be its thermal camera."""
 
 import signal
 import subprocess

@@ -5,6 +5,7 @@ Ultralytics (AGPL) and OpenVINO in an environment of its own.
 Its weights are untrained, which does not change its time.
 """
 
+import json
 import os
 import subprocess
 import tempfile
@@ -27,6 +28,7 @@ from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_file
 from gridpatrol.imaging.frame import Frame
 from gridpatrol_nodes.isolation import isolate
+from gridpatrol_nodes.tally import TALLY_FILE
 
 CASES = [
     *(("centikelvin", size) for size in ((160, 120), (384, 288), (640, 512), (1280, 1024))),
@@ -79,11 +81,11 @@ def library(paths: list[Path], preset: str) -> dict[str, float]:
     }
 
 
-def command(folder: Path, preset: str) -> dict[str, float]:
+def command(folder: Path, preset: str, *options: str) -> dict[str, float]:
     def run(paths: list[Path]) -> tuple[float, float, float]:
         """Milliseconds on the clock and on the processor, and the memory in MB."""
-        words, start = ["gridpatrol", "inspect", *map(str, paths), "--camera", preset, "--json"], time.perf_counter()
-        memory = 0.0
+        words = ["gridpatrol", "inspect", *map(str, paths), "--camera", preset, "--json", *options]
+        start, memory = time.perf_counter(), 0.0
         with psutil.Popen(words, stdout=subprocess.PIPE) as process:
             for _ in zip(paths, process.stdout, strict=False):
                 # After its last line, the process may already have let go of its memory.
@@ -116,19 +118,27 @@ def _processor_seconds(processes: list[psutil.Process]) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-def live(folder: Path, count: int = 900) -> str:
-    """Camera to finding."""
-    with closing(Robot(folder, folder.with_name("live"))) as robot:
-        robot.warm_up()
-        robot.send(count)
-        robot.wait(1)
-        memory, before = robot.megabytes(), _processor_seconds(robot.nodes)
+def live(folder: Path, seconds: int = 40) -> str:
+    """All five nodes, with gridpatrol's own driver playing the frames. It is then stopped, so that none arrive."""
+    output, parameters = folder.with_name("driven"), folder.with_name("parameters.yaml")
+    parameters.write_text(f"camera_driver: {{ros__parameters: {{rate: {RATE}, loop: true}}}}")
+    with closing(Robot(folder, output, f"source:={folder}", f"params_file:={parameters}")) as robot:
+        robot.wait(15)
+        robot.delays.clear()
+        before = json.loads((output / TALLY_FILE).read_text())["thermal"]
+        robot.wait(seconds)
+        after, memory = json.loads((output / TALLY_FILE).read_text())["thermal"], robot.megabytes()
+        driver = next(node for node in robot.nodes if "__node:=camera_driver" in node.cmdline())
+        driver.suspend()
+        used = _processor_seconds(robot.nodes)
         time.sleep(IDLE_SECONDS)
-        idle = (_processor_seconds(robot.nodes) - before) / IDLE_SECONDS
+        idle = (_processor_seconds(robot.nodes) - used) / IDLE_SECONDS
+        driver.resume()
+    processed, dropped = (after[name] - before[name] for name in ("processed", "dropped"))
     middle, worst = np.quantile(robot.delays, (0.5, 0.99)) * 1000
     return (
-        f"live at {RATE} Hz: {len(robot.delays)} of {count}; median {middle:.0f} ms, 99th percentile {worst:.0f} ms; "
-        f"{memory:.0f} MB; idle at {idle:.1%} of a core"
+        f"five nodes at {RATE} Hz: {processed} processed and {dropped} dropped in {seconds} s; median {middle:.0f} ms, "
+        f"99th percentile {worst:.0f} ms; {memory:.0f} MB; idle at {idle:.1%} of a core"
     )
 
 
@@ -143,6 +153,8 @@ def main() -> None:
             times = (
                 library(write_inputs(folder, preset, size), preset) | command(folder, preset) | nodes(folder, preset)
             )
+            if size == (640, 480):
+                times["inspect with the insulator model"] = command(folder, preset, "--model", "insulator")["inspect"]
             if args.peer and size in ((384, 288), (640, 480)):
                 offline = {"PATH": os.defpath, "HOME": scratch, "YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0"}
                 # Both libraries report to their makers, so they get no network.

@@ -6,7 +6,7 @@
       <transport_id>shared_memory</transport_id>
       <type>SHM</type>
       <!-- The default, half a megabyte, is smaller than one colour frame. -->
-      <segment_size>33554432</segment_size>
+      <segment_size>26214400</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>local_udp</transport_id>

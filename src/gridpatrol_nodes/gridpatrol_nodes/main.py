@@ -1,5 +1,6 @@
 """Starts and stops a node. Nothing slow is imported before Ctrl-C is caught."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -34,6 +35,8 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
+        # What was freed while a model or a site was loaded goes back to the system.
+        ctypes.CDLL(None).malloc_trim(0)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:

@@ -10,8 +10,8 @@ from gridpatrol.resources import CONFIG
 
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 OWN_TRANSPORTS = PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"
-SEGMENT_BYTES = 32 * 2**20
-"""As the profiles in config/dds/ have it."""
+SEGMENT_BYTES = 25 * 2**20
+"""As the profiles in config/dds/ have it: room for one 4K colour frame."""
 
 
 def room_for_frames(environment: Mapping[str, str]) -> dict[str, str]:
