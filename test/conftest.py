@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,10 @@ from making import lacking, unrouted
 from gridpatrol_nodes.isolation import isolate
 
 isolate(os.environ)
+# Torch's threads spin while they wait for each other, and the other worker has the other core.
+os.environ["OMP_NUM_THREADS"] = "1"
+# A shell's background job ignores Ctrl-C, and so would every node that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest_plugins = ["servers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)

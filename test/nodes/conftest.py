@@ -38,7 +38,11 @@ class Launch:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def finish(self):
-        return self.process.wait(2 * PATIENCE)
+        try:
+            return self.process.wait(2 * PATIENCE)
+        except subprocess.TimeoutExpired:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            raise
 
     def interrupt(self):
         if self.process.poll() is None:

@@ -22,17 +22,17 @@ from gridpatrol_nodes import qos
 from gridpatrol_sim.yard import write_site
 
 START = datetime.fromisoformat("2030-07-01T07:59:30+02:00").timestamp()
-PARAMETERS = "patrol_scheduler: {ros__parameters: {motion_timeout: 90, retry_wait: 2, attempts: 2, settle: 1}}"
+PARAMETERS = "patrol_scheduler: {ros__parameters: {motion_timeout: %d, retry_wait: 2, attempts: 2, settle: 1}}"
 
 
 class Yard:
     """robot.launch.py, with the simulated robot in Nav2's place."""
 
-    def __init__(self, launch, probe, folder, scheduled):
+    def __init__(self, launch, probe, folder, scheduled=True, navigate="succeed", motion_timeout=9000):
         self.probe, self.folder, site = probe, folder, write_site(folder / "site")
         if not scheduled:
             site.write_text(re.sub(r"(?m)^schedule:\n(  .*\n)+", "", site.read_text()))
-        (folder / "p.yaml").write_text(PARAMETERS)
+        (folder / "p.yaml").write_text(PARAMETERS % motion_timeout)
         usual = {
             "camera": "centikelvin",
             "visible_topic": "visible/image_raw",
@@ -42,11 +42,12 @@ class Yard:
         self.run = launch("robot", namespace=probe.namespace, site=site, output="out", params_file="p.yaml", **usual)
         program = Path(get_package_prefix("gridpatrol_sim"), "lib/gridpatrol_sim/simulated_robot")
         options = "-r", f"__ns:={probe.namespace}", "-p", f"start:={START}", "-p", "speed:=50"
+        options += "-p", f"order:=navigate {navigate}"
         self.robot = subprocess.Popen(
             [program, "--ros-args", *options], env=os.environ | {"ROS_LOG_DIR": str(folder / "log")}
         )
         self.states, self.alerts = probe.listen(PatrolState, "patrol_state"), probe.listen(Alert, "alerts", qos.ALERTS)
-        self.goals = probe.listen(GoalStatusArray, "navigate_to_pose/_action/status")
+        self.goals = probe.listen(GoalStatusArray, "navigate_to_pose/_action/status", qos.LATCHED)
         self._orders = probe.node.create_publisher(String, "simulate", 10)
         probe.until(self._orders.get_subscription_count)
 
@@ -69,22 +70,30 @@ class Yard:
             self.goals[-1].status_list, key=lambda goal: (goal.goal_info.stamp.sec, goal.goal_info.stamp.nanosec)
         )
 
+    def hanging_goal(self):
+        """Wait for the second goal to be under way."""
+        self.probe.until(lambda: self.goals and len(self.goals[-1].status_list) > 1)
+        self.probe.until(lambda: self.last_goal().status == GoalStatus.STATUS_EXECUTING)
+        return self.last_goal()
+
     def kill_scheduler(self):
         next(node for node in self.run.nodes if "__node:=patrol_scheduler" in node.cmdline()).kill()
 
     def visits(self):
         records = Records.open(self.folder / "out")
-        self.probe.until(lambda: records.rows(select(schema.patrols).where(schema.patrols.c.ended.is_not(None))))
-        assert len(records.rows(select(schema.patrols))) == 1
-        return {row["point"]: (row["status"], row["reason"]) for row in records.rows(select(schema.visits))}
+        mornings = select(schema.patrols).where(schema.patrols.c.name == "morning")
+        self.probe.until(lambda: records.rows(mornings.where(schema.patrols.c.ended.is_not(None))))
+        (morning,) = records.rows(mornings)
+        visits = records.rows(select(schema.visits).where(schema.visits.c.patrol == morning["id"]))
+        return {row["point"]: (row["status"], row["reason"]) for row in visits}
 
 
 @pytest.fixture
 def yards(launch, probe, tmp_path):
     made = []
 
-    def make(scheduled=True):
-        made.append(Yard(launch, probe, tmp_path, scheduled))
+    def make(**how):
+        made.append(Yard(launch, probe, tmp_path, **how))
         return made[-1]
 
     yield make
@@ -95,22 +104,17 @@ def yards(launch, probe, tmp_path):
 
 
 def test_a_refused_goal_and_one_that_never_ends_are_missed_points(yards, probe):
-    yard = yards()
-    yard.order("navigate refuse")
-    yard.until(point="bay-2")
-    yard.order("navigate hang")
-    yard.until(point="bay-3")
-    yard.order("navigate succeed")
+    yard = yards(navigate="refuse refuse hang hang succeed", motion_timeout=90)
     visits = yard.visits()
     assert [status for status, _ in map(visits.get, ("bay-1", "bay-2", "bay-3"))] == ["missed", "missed", "ok"]
     assert ("refused" in visits["bay-1"][1], "more than 90 s" in visits["bay-2"][1]) == (True, True)
-    assert any(goal.status == GoalStatus.STATUS_CANCELED for each in yard.goals for goal in each.status_list)
+    probe.until(lambda: any(g.status == GoalStatus.STATUS_CANCELED for each in yard.goals for g in each.status_list))
     probe.until(lambda: any("left 2 of 4 points" in alert.finding.reason for alert in yard.alerts))
 
 
 def test_a_low_battery_in_mid_patrol_is_charged_and_the_patrol_resumed(yards):
-    yard = yards()
-    yard.until(point="bay-2")
+    yard = yards(navigate="succeed hang succeed")
+    yard.hanging_goal()
     yard.order("battery 20")
     yard.until(state="docked", reason="the battery is low", patrol="morning")
     yard.until(state="patrolling")
@@ -119,12 +123,8 @@ def test_a_low_battery_in_mid_patrol_is_charged_and_the_patrol_resumed(yards):
 
 
 def test_after_kill_9_it_cancels_its_old_goal_and_a_pause_holds(yards, probe):
-    yard = yards()
-    yard.until(point="bay-2")
-    yard.order("navigate hang")
-    yard.call("pause")
-    yard.call("resume")
-    hanging = probe.until(lambda: (goal := yard.last_goal()) and goal.status == GoalStatus.STATUS_EXECUTING and goal)
+    yard = yards(navigate="succeed hang")
+    hanging = yard.hanging_goal()
     yard.kill_scheduler()
     probe.until(
         lambda: any(
@@ -136,7 +136,7 @@ def test_after_kill_9_it_cancels_its_old_goal_and_a_pause_holds(yards, probe):
     assert yard.call("pause").success
     probe.until(lambda: yard.last_goal().status == GoalStatus.STATUS_CANCELED)
     yard.kill_scheduler()
-    probe.until(lambda: yard.run.output.count("paused a person paused it") == 3)
+    probe.until(lambda: yard.run.output.count("paused a person paused it") == 2)
     yard.order("navigate succeed")
     assert yard.call("resume").success
     assert list(yard.visits().values()) == [("ok", None)] * 4

@@ -41,6 +41,7 @@ class SimulatorSettings(Strict):
     idle_speed: float = Field(3600, gt=0, description="the same on the dock, until the scheduler's next slot")
     battery: float = Field(90, ge=0, le=100, description="its charge at the start, in %")
     timezone: str = Field("Europe/Berlin", description="for day and night")
+    order: str = Field("", description="obeyed at the start, as if it had come on `simulate`")
 
 
 def _camera_on(robot: PoseWithCovarianceStamped) -> TransformStamped:
@@ -57,15 +58,15 @@ def _camera_on(robot: PoseWithCovarianceStamped) -> TransformStamped:
 
 
 class SimulatorNode(Stage):
-    """On `simulate` it takes 'KIND FATE', such as 'navigate hang', and 'battery PERCENT' or 'battery silent'."""
+    """On `simulate` it takes 'KIND FATE...', such as 'dock abort succeed', 'battery PERCENT' and 'battery silent'."""
 
     def __init__(self) -> None:
         super().__init__("simulated_robot")
         self._settings = settings = self.read_settings(SimulatorSettings)
         self._time = time.time() if settings.start is None else settings.start
         self._end = self._time + 3600 * (settings.hours or math.inf)
-        self._fates: dict[str, Any] = {}
-        self._robot = SimulatedRobot(percent=settings.battery, fate=lambda kind: self._fates.get(kind, "succeed"))
+        self._fates: dict[str, list[Any]] = {kind: ["succeed"] for kind in ACTIONS}
+        self._robot = SimulatedRobot(percent=settings.battery, fate=self._take_fate)
         self._goals: list[tuple[Any, Goal, Future]] = []
         self._plan: PatrolState | None = None
         self._looking = self._silent = False
@@ -95,11 +96,13 @@ class SimulatorNode(Stage):
         self.create_subscription(PatrolState, "patrol_state", lambda plan: setattr(self, "_plan", plan), qos.LATCHED)
         self.create_subscription(AtPoint, "at_point", lambda at: setattr(self, "_looking", bool(at.point)), qos.LATCHED)
         self.create_timer(STEP_SECONDS, self._step, clock=self.steady)
+        if settings.order:
+            self._on_order(String(data=settings.order))
 
     def _on_order(self, message: String) -> None:
         what, _, how = message.data.partition(" ")
-        if what in ACTIONS and how in get_args(Fate):
-            self._fates[what] = how
+        if what in ACTIONS and how.split() and set(how.split()) <= set(get_args(Fate)):
+            self._fates[what] = how.split()
         elif what == "battery" and (how == "silent" or how.isdecimal()):
             self._silent = how == "silent"
             self._robot.percent = self._robot.percent if self._silent else min(float(how), 100)
@@ -109,8 +112,16 @@ class SimulatorNode(Stage):
     def _on_aim(self, message: JointTrajectory) -> None:
         self._joints = JointState(name=message.joint_names, position=message.points[-1].positions)
 
+    def _take_fate(self, kind: MotionKind) -> Any:
+        """Each goal takes the next one, and the last one stays."""
+        fates = self._fates[kind]
+        return fates.pop(0) if len(fates) > 1 else fates[0]
+
     def _answer(self, kind: MotionKind, _: Any) -> GoalResponse:
-        return GoalResponse.REJECT if self._fates.get(kind) == "refuse" else GoalResponse.ACCEPT
+        if self._fates[kind][0] != "refuse":
+            return GoalResponse.ACCEPT
+        self._take_fate(kind)
+        return GoalResponse.REJECT
 
     async def _execute(self, kind: MotionKind, handle: Any) -> Any:
         request = handle.request
