@@ -12,6 +12,7 @@ from gridpatrol_train.network.boxes import (
     strongest,
     survivors_by_matrix,
 )
+from gridpatrol_train.network.depthwise import Depthwise
 from gridpatrol_train.network.heads import position_sensitive_pool, vote
 from gridpatrol_train.network.model import TwoStage, hardest
 from gridpatrol_train.network.proposers import match_anchors
@@ -140,3 +141,14 @@ def test_a_resnet101_begun_from_a_resnet50_computes_the_same():
     image = torch.rand(1, 3, 64, 64)
     with torch.no_grad():
         assert torch.allclose(deep(image).deepest, shallow(image).deepest, atol=1e-4)
+
+
+@pytest.mark.parametrize(("side", "stride"), [(5, 1), (7, 1), (3, 2), (5, 2)])
+@pytest.mark.parametrize("size", [(8, 6), (7, 9), (2, 1)])
+def test_the_quick_depthwise_gradients_are_torchs_own(side, stride, size):
+    given = torch.randn(3, 4, *size, requires_grad=True), torch.randn(4, 1, side, side, requires_grad=True)
+    quick = Depthwise.apply(*given, stride)
+    plain = torch.nn.functional.conv2d(*given, None, stride, side // 2, groups=4)
+    push = torch.randn_like(plain)
+    torch.testing.assert_close(quick, plain)
+    torch.testing.assert_close(torch.autograd.grad(quick, given, push), torch.autograd.grad(plain, given, push))

@@ -17,10 +17,12 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from gridpatrol.detection.card import Card
+from gridpatrol.detection.runtime import has_bfloat16
 from gridpatrol.errors import UsageError
 from gridpatrol.resources import writing_whole
 from gridpatrol_train.data.batches import Batches
 from gridpatrol_train.data.labels import Sample
+from gridpatrol_train.network import depthwise
 from gridpatrol_train.network.boxes import Targets
 from gridpatrol_train.network.model import TwoStage
 from gridpatrol_train.network.teaching import Teachers
@@ -58,13 +60,11 @@ class Machine:
             workers = min(len(os.sched_getaffinity(0)) // processes, 8) if device == "cuda" else 0
         return cls(place, int(os.environ.get("RANK", 0)), processes, workers)
 
-    def autocast(self) -> torch.autocast:
-        """bfloat16, where the hardware computes in it."""
+    @property
+    def in_bfloat16(self) -> bool:
         if self.device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        return has_bfloat16()
 
 
 class _Objective(nn.Module):
@@ -101,6 +101,8 @@ class Trainer:
             model.trunk.freeze_stem()
         if recipe.schedule.freeze_norm:
             model.trunk.backbone.eval()
+        if machine.device.type == "cpu" and machine.in_bfloat16:
+            depthwise.speed_up(model)
         self.optimiser = self._optimiser()
         self.step, self.seconds, self.progress = 0, 0.0, 0.0
         self.history: list[dict[str, float]] = []
@@ -168,7 +170,7 @@ class Trainer:
         share = min(self.progress / WARM_UP + 0.01, 1) * (0.01 + 0.99 * math.cos(self.progress * math.pi / 2) ** 2)
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * share
-        with self.machine.autocast():
+        with torch.autocast(self.machine.device.type, torch.bfloat16, enabled=self.machine.in_bfloat16):
             losses = objective(images, Targets(boxes, labels))
         self.optimiser.zero_grad()
         torch.autograd.backward(torch.stack(list(losses.values())).sum())
