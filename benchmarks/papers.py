@@ -2,7 +2,6 @@
 
 import tempfile
 from argparse import ArgumentParser
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from torchvision.models.detection import FasterRCNN
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 
 from gridpatrol.detection.card import Card
-from gridpatrol.detection.runtime import open_session
+from gridpatrol.detection.runtime import Bfloat16Network, OnnxNetwork, has_bfloat16
 from gridpatrol_train.export import export
 from gridpatrol_train.network.model import TwoStage
 from gridpatrol_train.quantise import quantise
@@ -32,11 +31,10 @@ def compare(name: str, folder: Path) -> None:
     quantise(folder / "float32.onnx", folder / "int8.onnx", [image[0]])
     timed(f"{name}: eager torch", model, [torch.from_numpy(image)] * REPEATS[name])
     for kind in ("float32", "int8"):
-        timed(
-            f"{name}: exported, {kind}",
-            partial(open_session(folder / f"{kind}.onnx").run, None),
-            [{"image": image}] * REPEATS[name],
-        )
+        for runtime in (OnnxNetwork, Bfloat16Network)[: 1 + has_bfloat16()]:
+            timed(
+                f"{name}: {kind} file, {runtime.__name__}", runtime(folder / f"{kind}.onnx"), [*image] * REPEATS[name]
+            )
     backbone = resnet_fpn_backbone(backbone_name="resnet101", weights=None)
     peer = FasterRCNN(backbone, 7, min_size=spec.height, max_size=spec.width, rpn_post_nms_top_n_test=300).eval()
     timed("  torchvision's Faster R-CNN ResNet-101 at that size", peer, [[torch.rand(3, spec.height, spec.width)]] * 3)

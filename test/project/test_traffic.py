@@ -27,7 +27,8 @@ def test_the_watch_sees_an_attempt_that_has_no_route(offline):
 @pytest.fixture
 def run(watched, tmp_path):
     (tmp_path / "home").mkdir()
-    plain = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "HF_"))}
+    # OpenVINO keeps quiet by itself where CI is set.
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "HF_", "CI"))}
     return lambda *words: subprocess.run(
         [*watched, *words], check=True, cwd=tmp_path, env=plain | {"HOME": str(tmp_path / "home")}
     )

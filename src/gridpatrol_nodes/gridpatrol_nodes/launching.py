@@ -21,7 +21,7 @@ from gridpatrol.imaging.video import URLS_VARIABLE, is_live, public_name
 from gridpatrol.patrol.fleet import member
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.resources import CONFIG, read_yaml, validate
-from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DriverSettings
+from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DetectorNodeSettings, DriverSettings
 from gridpatrol_nodes.shared_memory import room_for_frames
 from launch import Action, LaunchContext
 
@@ -147,13 +147,11 @@ class Chain:
         remapped = {kind: (f"{kind}/image_raw", topic) for kind, topic in (topics or {}).items()}
         if "thermal" in kinds:
             Camera(self.add("thermal_segmenter", topic=remapped.get("thermal")))
-            Detector(self.add("detector", kind="thermal"), "thermal")
+            _check_model(self.add("detector", kind="thermal"))
         if "visible" in kinds:
             own = {key: self.stored("visible_detector").get(key) for key in COLOUR_ONLY.values() if "thermal" in kinds}
             own |= {key: self.given[name] for name, key in COLOUR_ONLY.items() if name in self.given}
-            Detector(
-                self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own), "visible"
-            )
+            _check_model(self.add("detector", "visible_detector", remapped.get("visible"), kind="visible", **own))
         settings = self.add("diagnosis_rules", **self.camera_settings())
         diagnoser = Diagnoser(settings, Camera(settings))
         if self.replay or settings.point:
@@ -201,3 +199,8 @@ class Chain:
             if self.flag("rviz") or self.flag("keep_running")
             else [EmitEvent(event=Shutdown(reason="the replay has ended"))]
         )
+
+
+def _check_model(settings: DetectorNodeSettings) -> None:
+    """In float32, which is the quickest to load."""
+    Detector(settings.model_copy(update={"precision": "float32"}), settings.kind)

@@ -10,7 +10,7 @@ import onnx
 import torch
 
 from gridpatrol.detection.card import METADATA_KEY, Card
-from gridpatrol.detection.runtime import open_session
+from gridpatrol.detection.runtime import OnnxNetwork
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.frame import Pixels
 from gridpatrol_train.network.model import TwoStage
@@ -33,7 +33,7 @@ def export(model: TwoStage, card: Card, path: Path, example: Pixels | None = Non
     stream = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
-        expected = [output[0].numpy() for output in model(image[None])]
+        boxes, scores = (output[0].numpy() for output in model(image[None]))
         # Batch norms stay apart, and weights keep their names, so that the file can be fine-tuned.
         torch.onnx.export(
             model,
@@ -52,8 +52,8 @@ def export(model: TwoStage, card: Card, path: Path, example: Pixels | None = Non
     draft = path.with_name(f".{path.name}.draft")
     try:
         draft.write_bytes(proto.SerializeToString())
-        actual = [output[0] for output in open_session(draft).run(None, {"image": image[None].numpy()})]
-        if agreement(*expected, *actual) < 0.9:
+        actual = OnnxNetwork(draft)(image.numpy())
+        if agreement(boxes, scores, *actual) < 0.9:
             raise UsageError(f"{path} was not written: ONNX Runtime and torch disagree on this network")
         draft.replace(path)
     finally:

@@ -52,7 +52,7 @@ def in_torch(model: TwoStage, card: Card) -> Callable[[Frame], list[Detection]]:
     @torch.no_grad()
     def detect(frame: Frame) -> list[Detection]:
         picture, factor = prepare(frame.pixels, card.input)
-        image = torch.from_numpy(pad(picture, card.input))[None].to(model.mean.device)
+        image = torch.from_numpy(pad(picture, card.input))[None].to(model.offset_scale.device)
         boxes, scores = (output[0].cpu().numpy() for output in model(image))
         return select(restore(boxes, factor, frame.pixels.shape), scores, card, SCORING_THRESHOLD)
 

@@ -46,7 +46,7 @@ def run(args: Namespace) -> int:
     # With two cameras in a bag, --model and --min-score are the thermal one's.
     general = settings.model_copy(update={"model": None, "min_score": None})
     kinds = sorted(recording.kinds)
-    detectors = {kind: Detector(settings if kind == kinds[0] else general, kind) for kind in kinds}
+    detectors = {kind: Detector(settings if kind == kinds[0] else general, kind, workers) for kind in kinds}
     if args.coco and (args.coco.exists() or not args.coco.parent.is_dir()):
         raise UsageError(f"--coco needs a new file in a folder that exists, so that no labels are lost: {args.coco}")
     if args.delivery and not args.output:

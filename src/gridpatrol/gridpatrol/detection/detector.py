@@ -12,7 +12,7 @@ from pydantic import Field
 
 from gridpatrol.detection.card import METADATA_KEY, Card
 from gridpatrol.detection.prepare import pad, prepare
-from gridpatrol.detection.runtime import open_session
+from gridpatrol.detection.runtime import Bfloat16Network, Network, OnnxNetwork, has_bfloat16
 from gridpatrol.errors import UsageError
 from gridpatrol.geometry import Box
 from gridpatrol.imaging.frame import Frame, Kind, Pixels
@@ -38,16 +38,23 @@ class DetectorSettings(Strict):
     )
     threads: int | None = Field(None, ge=1, description="processor threads; by default one a core, up to four")
     device: Literal["cpu", "cuda"] = Field("cpu", description="where the network runs: cpu or cuda")
+    precision: Literal["fastest", "float32"] = Field(
+        "fastest", description="fastest computes in bfloat16 on a processor that has it; float32 never does"
+    )
 
 
 class Detector:
-    """An exported model. `kind` is the camera that it must suit; None takes any."""
+    """An exported model. `kind` is the camera that it must suit; None takes any. `callers` threads may share it."""
 
-    def __init__(self, settings: DetectorSettings, kind: Kind | None = None) -> None:
+    def __init__(self, settings: DetectorSettings, kind: Kind | None = None, callers: int = 1) -> None:
         path = locate("model", settings.model or DEFAULT_MODELS[kind or "thermal"], MODELS, ".onnx")
-        self._session = open_session(path, settings.threads, settings.device)
+        self._network: Network = (
+            Bfloat16Network(path, settings.threads, callers)
+            if settings.device == "cpu" and settings.precision == "fastest" and has_bfloat16()
+            else OnnxNetwork(path, settings.threads, settings.device)
+        )
         try:
-            stored = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            stored = json.loads(self._network.metadata[METADATA_KEY])
         except (KeyError, ValueError) as error:
             raise UsageError(f"{path} is not a gridpatrol model: make one with 'gridpatrol export'") from error
         self.card = validate(Card, stored, path)
@@ -80,8 +87,8 @@ class Detector:
 
     def _run(self, pixels: Pixels) -> tuple[Pixels, Pixels]:
         picture, factor = prepare(pixels, self.card.input)
-        boxes, scores = self._session.run(None, {"image": pad(picture, self.card.input)[None]})
-        return restore(boxes[0], factor, pixels.shape), scores[0]
+        boxes, scores = self._network(pad(picture, self.card.input))
+        return restore(boxes, factor, pixels.shape), scores
 
 
 def restore(boxes: Pixels, factor: float, shape: tuple[int, ...]) -> Pixels:

@@ -1,10 +1,22 @@
-"""ONNX Runtime, set up for a robot: no telemetry, and no threads that spin while idle."""
+"""What runs a network, set up for a robot: no telemetry, and no threads that spin while idle."""
 
 import os
+import sys
+import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from gridpatrol.errors import UsageError
+from gridpatrol.imaging.frame import Pixels
+
+UNREADABLE = "{} is not a readable ONNX model: make one with 'gridpatrol export'"
+
+
+class Network(Protocol):
+    metadata: dict[str, str]
+
+    def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
+        """Boxes and class scores for one prepared picture."""
 
 
 def default_threads() -> int:
@@ -20,22 +32,65 @@ def load_runtime() -> Any:
     return onnxruntime
 
 
-def open_session(path: Path, threads: int | None = None, device: str = "cpu") -> Any:
-    onnxruntime = load_runtime()
-    provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[device]
-    if provider not in onnxruntime.get_available_providers():
-        raise UsageError("the device 'cuda' needs onnxruntime-gpu[cuda,cudnn] in place of onnxruntime")
-    if device == "cuda":
-        onnxruntime.preload_dlls()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = threads or default_threads()
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    try:
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base class
-        raise UsageError(f"{path} is not a readable ONNX model: make one with 'gridpatrol export'") from error
-    if provider not in session.get_providers():
-        # ONNX Runtime would go on with the processor, many times slower than was planned for.
-        raise UsageError("CUDA cannot be started: check the driver, and install onnxruntime-gpu[cuda,cudnn]")
-    return session
+def has_bfloat16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
+class OnnxNetwork:
+    """The file as it is written, on ONNX Runtime: any processor, or CUDA."""
+
+    def __init__(self, path: Path, threads: int | None = None, device: str = "cpu") -> None:
+        onnxruntime = load_runtime()
+        provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[device]
+        if provider not in onnxruntime.get_available_providers():
+            raise UsageError("the device 'cuda' needs onnxruntime-gpu[cuda,cudnn] in place of onnxruntime")
+        if device == "cuda":
+            onnxruntime.preload_dlls()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads or default_threads()
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class
+            raise UsageError(UNREADABLE.format(path)) from error
+        if provider not in self._session.get_providers():
+            # ONNX Runtime would go on with the processor, many times slower than was planned for.
+            raise UsageError("CUDA cannot be started: check the driver, and install onnxruntime-gpu[cuda,cudnn]")
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
+        boxes, scores = self._session.run(None, {"image": picture[None]})
+        return boxes[0], scores[0]
+
+
+class Bfloat16Network:
+    """Convolutions in bfloat16, on OpenVINO. `callers` threads can run it at once, each on `threads` of its own."""
+
+    def __init__(self, path: Path, threads: int | None = None, callers: int = 1) -> None:
+        # OpenVINO's converter reports to its maker as it is imported. The package does without it.
+        sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+        import openvino
+
+        core = openvino.Core()
+        options = {
+            "INFERENCE_PRECISION_HINT": "bf16",
+            "INFERENCE_NUM_THREADS": callers * (threads or default_threads()),
+            "NUM_STREAMS": str(callers),
+            "ENABLE_CPU_PINNING": False,
+            "ENABLE_HYPER_THREADING": True,
+        }
+        try:
+            model = core.read_model(path.read_bytes())
+            self._compiled = core.compile_model(model, "CPU", options)
+        except (OSError, RuntimeError) as error:
+            raise UsageError(UNREADABLE.format(path)) from error
+        stored = model.get_rt_info("framework").astype(dict) if model.has_rt_info("framework") else {}
+        self.metadata: dict[str, str] = {key: value.astype(str) for key, value in stored.items()}
+        self._own = threading.local()
+
+    def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
+        if not hasattr(self._own, "request"):
+            self._own.request = self._compiled.create_infer_request()
+        outputs = self._own.request.infer(picture[None])
+        return outputs["boxes"][0], outputs["scores"][0]

@@ -58,7 +58,7 @@ def _score(job: Job, device: str, workers: int | None) -> dict[str, Any]:
     card, model = trainer.card, trainer.averaged
     attempts = scoring.attempt(scoring.in_torch(model, card), val, card.input.kind)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        model(model.mean.new_zeros(1, card.input.height, card.input.width, card.input.channels))
+        model(model.offset_scale.new_zeros(1, card.input.height, card.input.width, card.input.channels))
     scores = scoring.Scores(attempts, card.classes).summary()
     scores |= {"gflop": round(counter.get_total_flops() / 1e9, 1), "steps": trainer.step}
     (job.output / SCORES_FILE).write_text(json.dumps(scores) + "\n")

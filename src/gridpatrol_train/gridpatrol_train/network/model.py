@@ -18,7 +18,8 @@ PROPOSAL_OVERLAP = 0.7
 OHEM_OVERLAP = 0.7
 OBJECT_IOU = 0.5
 OFFSET_SCALE = (0.1, 0.1, 0.2, 0.2)
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET = (0.485, 0.229), (0.456, 0.224), (0.406, 0.225)
+"""The mean and the standard deviation of red, green and blue."""
 
 
 class Lesson(NamedTuple):
@@ -32,8 +33,6 @@ class Lesson(NamedTuple):
 
 
 class TwoStage(nn.Module):
-    mean: Tensor
-    gain: Tensor
     offset_scale: Tensor
 
     def __init__(self, spec: NetworkSpec, classes: int) -> None:
@@ -52,8 +51,6 @@ class TwoStage(nn.Module):
             self.head = conv5_head(trunk.backbone.layer4, *shape)
         else:
             self.head = VotingHead(*shape) if spec.head == "rfcn" else mlp_head(*shape)
-        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_MEAN).reshape(1, 3, 1, 1), persistent=False)
-        self.register_buffer("gain", 1 / 255 / torch.tensor(IMAGENET_STD).reshape(1, 3, 1, 1), persistent=False)
         self.register_buffer("offset_scale", torch.tensor(OFFSET_SCALE), persistent=False)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -67,11 +64,11 @@ class TwoStage(nn.Module):
         return decode(offsets * self.offset_scale, regions), scores * real[..., None]
 
     def first_stage(self, images: Tensor) -> tuple[Features, Dense]:
-        planes = images.permute(0, 3, 1, 2)
-        if int(planes.shape[1]) == 3:
-            planes = torch.cat(planes.split(1, dim=1)[::-1], dim=1)
-        planes = (planes.float() - self.mean) * self.gain
-        features = self.trunk(planes.contiguous(memory_format=torch.channels_last))
+        given = images.permute(0, 3, 1, 2).float()
+        # A plane at a time: OpenVINO is slow to broadcast one grey plane to three.
+        colours = given.split(1, dim=1)[::-1] if int(given.shape[1]) == 3 else [given] * 3
+        planes = [(plane - 255 * mean) * (1 / 255 / std) for plane, (mean, std) in zip(colours, IMAGENET, strict=True)]
+        features = self.trunk(torch.cat(planes, dim=1).contiguous(memory_format=torch.channels_last))
         return features, self.proposer(features.for_proposals)
 
     def second_stage(self, features: Features, regions: Tensor) -> tuple[Tensor, Tensor]:
