@@ -1,5 +1,6 @@
 # Too slow for a robot. It is trained only to teach a light model, through `gridpatrol train --teacher`.
 extends: thermal
-network: {backbone: vit_small_patch14_dinov2, width: 192}
-weights: [timm/vit_small_patch14_dinov2.lvd142m]
-schedule: {steps: 2500, batch: 16, rate: 0.001, backbone_rate: 0.04}
+network: {backbone: convnext_tiny, width: 128}
+weights: [timm/convnext_tiny.in12k_ft_in1k]
+augment: {crop: [288, 256], scale: [0.65, 1.45], light: 0.6}
+schedule: {steps: 2400, batch: 6, rate: 0.0012, backbone_rate: 0.15, freeze_stem: true}
