@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -46,3 +48,18 @@ def test_a_model_that_is_cut_off_is_refused(tmp_path, precision, kept):
     (tmp_path / "cut.onnx").write_bytes((MODELS / "thermal.onnx").read_bytes()[:kept])
     with pytest.raises(UsageError, match="not a readable ONNX model"):
         Detector(DetectorSettings(model=str(tmp_path / "cut.onnx"), precision=precision))
+
+
+FIRST_CALLS = """
+import sys, threading, numpy
+from gridpatrol.detection.detector import Detector, DetectorSettings
+sys.setswitchinterval(1e-6)
+network, start = Detector(DetectorSettings(threads=1), callers=2)._network, threading.Barrier(4)
+for _ in range(4):
+    threading.Thread(target=lambda: (start.wait(), print(len(network(numpy.zeros((288, 384, 1), "uint8")))))).start()
+"""
+
+
+def test_threads_that_all_make_the_first_call_do_not_deadlock():
+    for _ in range(8):
+        assert subprocess.check_output([sys.executable, "-c", FIRST_CALLS], timeout=60).count(b"2") == 4

@@ -138,11 +138,18 @@ def test_fine_tuning_keeps_what_was_learned_of_a_shared_class(tiny, head):
 
 
 @pytest.mark.parametrize(
-    "name", [path.stem for path in sorted((CONFIG / "recipes").iterdir()) if path.stem != "fine-tune"]
+    ("name", "changes"),
+    [
+        *(
+            (path.stem, ["network={backbone: resnet18, proposals: 8}"] * ("101" in path.stem))
+            for path in sorted((CONFIG / "recipes").iterdir())
+            if path.stem != "fine-tune"
+        ),
+        ("thermal-teacher", ["network.backbone=vit_small_patch14_dinov2"]),
+    ],
 )
-def test_each_recipes_network_exports_and_loads_again(tmp_path, name):
-    smaller = ["network={backbone: resnet18, proposals: 8}"] * ("101" in name)
-    recipe = load_recipe(name, ["input={width: 64, height: 64}", *smaller])
+def test_each_recipes_network_exports_and_loads_again(tmp_path, name, changes):
+    recipe = load_recipe(name, ["input={width: 64, height: 64}", *changes])
     card = Card(classes=["a", "b"], input=recipe.input, network=recipe.network.model_dump(mode="json"))
     model = TwoStage(recipe.network, 2)
     export(model, card, tmp_path / "a.onnx")

@@ -6,6 +6,8 @@ import threading
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.frame import Pixels
 
@@ -80,14 +82,16 @@ class Bfloat16Network:
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
         }
+        self._own = threading.local()
         try:
             model = core.read_model(path.read_bytes())
             self._compiled = core.compile_model(model, "CPU", options)
-        except (OSError, RuntimeError) as error:
+            # Two threads that make OpenVINO's first call together can deadlock, so it is made here.
+            self(np.zeros(list(model.input().shape)[1:], np.uint8))
+        except (KeyError, OSError, RuntimeError) as error:
             raise UsageError(UNREADABLE.format(path)) from error
         stored = model.get_rt_info("framework").astype(dict) if model.has_rt_info("framework") else {}
         self.metadata: dict[str, str] = {key: value.astype(str) for key, value in stored.items()}
-        self._own = threading.local()
 
     def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
         if not hasattr(self._own, "request"):
