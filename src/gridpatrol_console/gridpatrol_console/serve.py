@@ -1,5 +1,6 @@
 """Open the operator's console on some records."""
 
+import gc
 import socket
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
@@ -50,6 +51,8 @@ def run(args: Namespace) -> int:
             app, log_level="warning", ssl_certfile=certificate, ssl_keyfile=key, server_header=False
         )
         config.load()
+        # Otherwise the collector's passes over the libraries and the site stall every few pages.
+        gc.freeze()
         family, name = (socket.AF_INET6, f"[{args.host}]") if ":" in args.host else (socket.AF_INET, args.host)
         with socket.create_server((args.host, args.port), family=family) as listening:
             listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
