@@ -5,6 +5,7 @@ import email
 import email.policy
 import json
 import os
+import secrets
 import select
 import shutil
 import signal
@@ -28,8 +29,11 @@ PASSWORD = "hunter2-of-the-database"
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range that the kernel hands out, or another test's server could get it before ours starts."""
+    while True:
+        port = 20000 + secrets.randbelow(12000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def program(name):
