@@ -1,5 +1,6 @@
 """What runs a network, set up for a robot: no telemetry, and no threads that spin while idle."""
 
+import functools
 import os
 import sys
 import threading
@@ -34,6 +35,7 @@ def load_runtime() -> Any:
     return onnxruntime
 
 
+@functools.cache
 def has_bfloat16() -> bool:
     return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
