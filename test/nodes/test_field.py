@@ -24,9 +24,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from gridpatrol.errors import UsageError
 from gridpatrol_msgs.msg import Alert, Inspection
 from gridpatrol_nodes import qos, shared_memory
 from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.isolation import DOMAINS, isolate
 from gridpatrol_nodes.tally import Tally
 from gridpatrol_sim.bay import render_bay
 
@@ -74,6 +76,35 @@ def test_each_node_is_killed_in_turn_and_every_frame_is_processed_or_counted(lau
     assert unseen_at_the_start() == before
     assert tally()["dropped"] > 40
     assert len(lines(command("alerts", tmp_path / "out", "--json")[1])) == 1
+
+
+def test_nodes_whose_ports_were_removed_start_afresh_and_hear_a_new_camera(launch, probe, probes):
+    run = launch("robot", namespace=probe.namespace, camera="centikelvin")
+    camera, sound = probe.node.create_publisher(Image, "thermal/image_raw", 1), image(render_bay(fault=None).celsius)
+    results, alerts = probe.listen(Inspection, "diagnosed"), probe.listen(Alert, "alerts", qos.ALERTS)
+    probe.until(lambda: results and probe.node.count_publishers("alerts"), lambda: camera.publish(sound))
+    assert "starting afresh" not in run.output
+    nodes = run.nodes
+    for node in nodes:
+        for file in node.open_files():
+            if re.fullmatch(r"/dev/shm/fastrtps_port\d+_el", file.path):
+                Path(file.path.removesuffix("_el")).unlink()
+    camera = probes().node.create_publisher(Image, f"{probe.namespace}/thermal/image_raw", 1)
+    probe.until(lambda: any(a.finding.grade == "critical" for a in alerts), lambda: camera.publish(image()))
+    probe.until(lambda: run.output.count("starting afresh") >= len(nodes))
+    assert run.nodes == nodes
+    assert run.interrupt() == 0
+    assert "Traceback" not in run.output
+
+
+def test_no_two_simulations_share_a_domain_nor_take_the_users(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    environments = [{"ROS_DOMAIN_ID": "77"} for _ in DOMAINS]
+    for environment in environments[1:]:
+        isolate(environment)
+    assert sorted(int(environment["ROS_DOMAIN_ID"]) for environment in environments) == list(DOMAINS)
+    with pytest.raises(UsageError, match="every ROS domain"):
+        isolate(environments[0])
 
 
 def test_a_fault_seen_once_while_the_alert_publisher_is_dead_is_still_raised(launch, probe):

@@ -1,6 +1,7 @@
-"""Fast DDS's shared memory. By default it is smaller than one frame, and large frames are then lost or late."""
+"""Fast DDS's shared memory: too small for a frame by default, and left in disorder by a process that is killed."""
 
 import fcntl
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,6 +13,7 @@ PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 OWN_TRANSPORTS = PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"
 SEGMENT_BYTES = 25 * 2**20
 """As the profiles in config/dds/ have it: room for one 4K colour frame."""
+PORT_CHECK_SECONDS = 2.0
 
 
 def room_for_frames(environment: Mapping[str, str]) -> dict[str, str]:
@@ -38,3 +40,38 @@ def free_abandoned(folder: Path = Path("/dev/shm")) -> None:
                 fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 segment.unlink()
                 lock.unlink()
+
+
+def _open_files() -> list[str]:
+    names = []
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(OSError):
+            names.append(str(descriptor.readlink()))
+    return names
+
+
+class PortWatch:
+    """Finds the ports that this process listens on, but whose files are gone, so that no new sender can reach it.
+
+    Fast DDS removes one now and then as a process takes over from a killed one. A port is also gone for a moment
+    while Fast DDS renews it, so it counts as lost when it is missed twice running.
+    """
+
+    def __init__(self) -> None:
+        self._missed: set[str] = set()
+        self._due = 0.0
+        self.lost: set[str] = set()
+
+    def look(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        # A listener holds a lock on a file beside its port.
+        own = {lock[1] for name in _open_files() if (lock := re.match(r"(/dev/shm/fastrtps_port\d+)_el", name))}
+        mapped = Path("/proc/self/maps").read_bytes()
+        missed = {port for port in own if f"{port} (deleted)".encode() in mapped}
+        self.lost, self._missed, self._due = missed & self._missed, missed, time.monotonic() + PORT_CHECK_SECONDS
+
+    def give_up(self) -> None:
+        """A lock left behind would have Fast DDS replace the port under its senders, who then remove the new one."""
+        for lock in {f"{port}_el" for port in self.lost}.intersection(_open_files()):
+            Path(lock).unlink(missing_ok=True)

@@ -47,6 +47,11 @@ class Stage(Node):
     def is_simulated(self) -> bool:
         return bool(self.get_parameter("use_sim_time").value)
 
+    @property
+    def is_live(self) -> bool:
+        """Such a node takes up its work again when it is restarted. One in a replay, or the simulator, does not."""
+        return self.has_parameter("replay") and not self.get_parameter("replay").value
+
     def now(self) -> datetime:
         """By the node's clock, which may be simulated."""
         return datetime.fromtimestamp(self.get_clock().now().nanoseconds / 1e9, UTC)
