@@ -50,6 +50,15 @@ def _open_files() -> list[str]:
     return names
 
 
+def _own_ports() -> dict[str, int]:
+    """Each with its file's inode, or 0. A listener holds a lock on a file beside its port."""
+    ports = {lock[1]: 0 for name in _open_files() if (lock := re.match(r"(/dev/shm/fastrtps_port\d+)_el", name))}
+    for port in ports:
+        with suppress(OSError):
+            ports[port] = Path(port).stat().st_ino
+    return ports
+
+
 class PortWatch:
     """Finds the ports that this process listens on, but whose files are gone, so that no new sender can reach it.
 
@@ -58,6 +67,7 @@ class PortWatch:
     """
 
     def __init__(self) -> None:
+        self._ports: dict[str, int] = {}
         self._missed: set[str] = set()
         self._due = 0.0
         self.lost: set[str] = set()
@@ -65,11 +75,12 @@ class PortWatch:
     def look(self) -> None:
         if time.monotonic() < self._due:
             return
-        # A listener holds a lock on a file beside its port.
-        own = {lock[1] for name in _open_files() if (lock := re.match(r"(/dev/shm/fastrtps_port\d+)_el", name))}
-        mapped = Path("/proc/self/maps").read_bytes()
-        missed = {port for port in own if f"{port} (deleted)".encode() in mapped}
-        self.lost, self._missed, self._due = missed & self._missed, missed, time.monotonic() + PORT_CHECK_SECONDS
+        self._due, ports = time.monotonic() + PORT_CHECK_SECONDS, _own_ports()
+        # Reading the memory map takes milliseconds.
+        if ports != self._ports or self._missed:
+            mapped = Path("/proc/self/maps").read_bytes()
+            missed = {port for port in ports if f"{port} (deleted)".encode() in mapped}
+            self.lost, self._missed, self._ports = missed & self._missed, missed, ports
 
     def give_up(self) -> None:
         """A lock left behind would have Fast DDS replace the port under its senders, who then remove the new one."""

@@ -41,14 +41,9 @@ def speed_up(network: nn.Module) -> None:
     for layer in network.modules():
         if type(layer) is nn.Conv2d and layer.groups == layer.in_channels == layer.out_channels > 1:
             side, stride = layer.kernel_size[0], layer.stride[0]
-            plain = (side, side), (stride, stride), (side // 2, side // 2), (1, 1), 1
-            if (
-                layer.kernel_size,
-                layer.stride,
-                layer.padding,
-                layer.dilation,
-                side % 2,
-            ) == plain and side * stride > 3:
+            shape = layer.kernel_size, layer.stride, layer.padding, layer.dilation
+            plain = (side, side), (stride, stride), (side // 2, side // 2), (1, 1)
+            if shape == plain and side % 2 and side * stride > 3:
                 layer.forward = functools.partial(_forward, layer)  # type: ignore[method-assign]
 
 
