@@ -148,6 +148,9 @@ def main() -> None:
     args = parser.parse_args()
     isolate(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
+        # First, as a process that has run a model would share the nodes' libraries, and lower their memory.
+        write_inputs(Path(scratch, "live"), "centikelvin", (384, 288))
+        print(live(Path(scratch, "live")), flush=True)
         for preset, size in CASES:
             folder = Path(scratch, f"{preset}{size[0]}")
             times = (
@@ -166,7 +169,6 @@ def main() -> None:
             print(
                 f"{preset} {size[0]} x {size[1]}, ms:", "; ".join(f"{k} {v:.1f}" for k, v in times.items()), flush=True
             )
-        print(live(Path(scratch, "centikelvin384")))
 
 
 if __name__ == "__main__":
