@@ -16,6 +16,19 @@ from gridpatrol_console.guard import LOOPBACK
 from gridpatrol_console.users import Users
 
 
+class _Server(uvicorn.Server):
+    """It gives its address once it answers, and Ctrl-C stops it in order."""
+
+    def __init__(self, config: uvicorn.Config, address: str) -> None:
+        super().__init__(config)
+        self._address = address
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            print(f"The console is at {self._address}", flush=True)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("records", metavar="DIR", help="an output folder, or a postgresql:// URL")
     parser.add_argument("--site", type=Path, metavar="FILE", help="for the map, the plan and teaching")
@@ -57,6 +70,5 @@ def run(args: Namespace) -> int:
         with socket.create_server((args.host, args.port), family=family) as listening:
             listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             address = f"{[*args.allow_host, name][0]}:{listening.getsockname()[1]}"
-            print(f"The console is at http{'s' * bool(args.tls)}://{address}/", flush=True)
-            uvicorn.Server(config).run([listening])
+            _Server(config, f"http{'s' * bool(args.tls)}://{address}/").run([listening])
     return 0
