@@ -2,11 +2,13 @@
 #   docker build -f docker/Dockerfile -t gridpatrol .
 #   docker run --rm --shm-size 1g gridpatrol demo
 # For an NVIDIA GPU on x86-64, build with --target cuda, run with --gpus all, and launch with device:=cuda.
-FROM ros:jazzy-ros-base AS base
+# For another distribution, add --build-arg DISTRIBUTION=kilted.
+ARG DISTRIBUTION=jazzy
+FROM ros:${DISTRIBUTION}-ros-base AS base
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-venv ros-jazzy-cv-bridge ros-jazzy-nav2-msgs \
-        ros-jazzy-vision-msgs \
+    && apt-get install -y --no-install-recommends python3-venv ros-$ROS_DISTRO-cv-bridge \
+        ros-$ROS_DISTRO-nav2-msgs ros-$ROS_DISTRO-vision-msgs \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o ubuntu -g ubuntu /opt/gridpatrol
 
@@ -21,6 +23,7 @@ CMD ["demo"]
 FROM base AS cuda
 # The extras bring CUDA and cuDNN from PyPI, under NVIDIA's terms. The driver comes from the host.
 RUN /ros_entrypoint.sh /opt/gridpatrol/run sh -c \
-    'pip uninstall -y onnxruntime && pip install --no-cache-dir "onnxruntime-gpu[cuda,cudnn]>=1.21" "numpy<2"'
+    'pip uninstall -y onnxruntime && pip install --no-cache-dir -c /opt/gridpatrol/environment/runtime.lock \
+        "onnxruntime-gpu[cuda,cudnn]"'
 
 FROM base AS cpu

@@ -9,7 +9,7 @@ name: gridpatrol
 
 services:
   database:
-    image: postgres:16
+    image: postgres:16  # a later major version cannot open this one's volume
     restart: unless-stopped
     environment:
       POSTGRES_USER: gridpatrol
@@ -25,7 +25,12 @@ services:
     restart: unless-stopped
     ports: ["${LISTEN:-127.0.0.1}:1883:1883"]
     configs: [{source: mosquitto, target: /mosquitto/config/mosquitto.conf}]
-    volumes: ["./fleet/mqtt-users:/mosquitto/users", "broker:/mosquitto/data"]
+    # The broker runs as a user of its own, who may not read your file of mode 0600. So it is given a copy.
+    command:
+      - sh
+      - -c
+      - install -o mosquitto -g mosquitto -m 600 /fleet/mqtt-users /mosquitto/users && exec mosquitto -c /mosquitto/config/mosquitto.conf
+    volumes: ["./fleet/mqtt-users:/fleet/mqtt-users:ro", "broker:/mosquitto/data"]
 
   console:
     build: {context: .., dockerfile: docker/console.Dockerfile}

@@ -1,5 +1,5 @@
 # The console alone, without ROS.
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY . /tmp/source
 RUN pip install --no-cache-dir "/tmp/source[console]" && rm -r /tmp/source && useradd --uid 1000 console

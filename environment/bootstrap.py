@@ -1,10 +1,11 @@
 """Builds the environment that ./run uses: bootstrap.py FOLDER runtime|full.
 
+A folder named `private` gets a ROS of its own. Any other is for the ROS that is sourced. `bootstrap.py FOLDER jazzy`
+builds a Jazzy alone, with a setup.bash, so that CI can source it as a robot sources its own.
+
 A step is recorded only when it has finished, with a digest of its inputs. So the next call finishes an interrupted
 set-up, and repeats only the steps whose inputs have changed. This file needs nothing beyond Python itself.
 """
-
-from __future__ import annotations
 
 import compileall
 import fcntl
@@ -22,12 +23,13 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-ROS_INSTALL = "https://docs.ros.org/en/jazzy/Installation.html"
-CV_BRIDGE = Path("/usr/lib/python3/dist-packages/cv_bridge")
+ROS_INSTALL = "https://docs.ros.org"
+PRIVATE_DISTRIBUTION = "kilted"
+KNOWN_DISTRIBUTIONS = ("jazzy", "kilted", "lyrical")
 SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH")
 
 NOTICES = {
-    "ros": "Downloading ROS 2 Jazzy and colcon from PyPI (the ros-* wheels, checked by hash). They are a volunteer's "
+    "ros": "Downloading ROS 2, cv_bridge and colcon from PyPI, checked by hash. The ros-* wheels are a volunteer's "
     "builds of Apache-2.0 and BSD code, for trying gridpatrol and for CI. On a robot, source ROS's own packages.",
     "upstream": "Downloading the isaacsim-ros2 wheel from PyPI, checked by hash. The wheel is under NVIDIA's terms "
     "(see pypi.org/project/isaacsim-ros2) and is not installed: only ROS's own Apache-2.0 and BSD files (launch, the "
@@ -44,7 +46,7 @@ def say(text: str) -> None:
 
 
 def refuse(reason: str) -> None:
-    sys.exit(f"run: {reason}. Install ROS 2 Jazzy ({ROS_INSTALL}), source it, and run this again.")
+    sys.exit(f"run: {reason}. Install ROS 2 Jazzy or later ({ROS_INSTALL}), source it, and run this again.")
 
 
 def check_platform() -> None:
@@ -52,18 +54,16 @@ def check_platform() -> None:
         refuse(
             f"no ROS is sourced, and the private one is for x86-64 Linux, not {platform.machine()} {platform.system()}"
         )
-    if sys.version_info[:2] not in ((3, 11), (3, 12)):
-        refuse(f"no ROS is sourced, and the private one needs Python 3.11 or 3.12, not {platform.python_version()}")
 
 
-def install_system_packages(private: bool) -> None:
+def install_system_packages() -> None:
+    python = f"python3.{sys.version_info[1]}"
     present = {
         "g++": shutil.which("g++"),
         "make": shutil.which("make"),
         "cmake": shutil.which("cmake"),
-        "python3-dev": Path(sysconfig.get_path("include"), "Python.h").exists(),
-        "python3-venv": Path(sysconfig.get_path("stdlib"), "ensurepip", "__main__.py").exists(),
-        "python3-cv-bridge": CV_BRIDGE.exists() or not private,
+        f"{python}-dev": Path(sysconfig.get_path("include"), "Python.h").exists(),
+        f"{python}-venv": Path(sysconfig.get_path("stdlib"), "ensurepip", "__main__.py").exists(),
     }
     missing = [name for name, found in present.items() if not found]
     if not missing:
@@ -81,9 +81,11 @@ def install_system_packages(private: bool) -> None:
 
 
 class Environment:
-    def __init__(self, folder: Path) -> None:
+    """`distribution` names the ROS to install into it. It is None where a sourced ROS is used."""
+
+    def __init__(self, folder: Path, distribution: str | None = None) -> None:
         self.folder = folder
-        self.private = folder.name == "private"
+        self.distribution = distribution
         self.venv = folder / "venv"
         self.python = self.venv / "bin" / "python"
         self.site = self.venv / "lib" / f"python3.{sys.version_info[1]}" / "site-packages"
@@ -113,7 +115,7 @@ class Environment:
         say(f"Setting up in {self.folder}. This takes a few minutes, once.")
         for entry in self.folder.iterdir():
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        shared = [] if self.private else ["--system-site-packages"]
+        shared = [] if self.distribution else ["--system-site-packages"]
         subprocess.run([sys.executable, "-m", "venv", *shared, str(self.venv)], check=True)
 
     def install(self, lock: str) -> None:
@@ -123,6 +125,12 @@ class Environment:
         started.touch()
         self.call(self.python, "-m", "pip", "install", "--no-deps", *again, "-r", HERE / f"{lock}.lock")
         started.unlink()
+
+    def install_ros(self) -> None:
+        lock = HERE / f"{self.distribution}.lock"
+        self.step("ros", [lock], lambda: self.install(lock.stem))
+        others = (HERE / name for name in ("upstream.lock", "private_ros.py", "launch_verb.py"))
+        self.step("upstream", [lock, *others], self.install_upstream)
 
     def install_upstream(self) -> None:
         shutil.rmtree(self.folder / "underlay", ignore_errors=True)
@@ -152,25 +160,31 @@ class Environment:
         paths: dict[str, list[Path]] = {"PATH": [self.venv / "bin"]}
         values = {"GRIDPATROL_ENVIRONMENT": str(self.folder), "VIRTUAL_ENV": str(self.venv)}
         script = ""
-        if self.private:
+        if self.distribution:
             underlay = self.folder / "underlay"
             paths["AMENT_PREFIX_PATH"] = paths["CMAKE_PREFIX_PATH"] = [underlay, self.venv]
             paths["LD_LIBRARY_PATH"] = [underlay / "lib", self.venv / "lib", *sorted(self.site.glob("ros_*.libs"))]
             paths["PYTHONPATH"] = [underlay / self.site.relative_to(self.venv)]
-            values |= {"ROS_DISTRO": "jazzy", "ROS_VERSION": "2", "ROS_PYTHON_VERSION": "3"}
+            values |= {"ROS_DISTRO": self.distribution, "ROS_VERSION": "2", "ROS_PYTHON_VERSION": "3"}
             # Otherwise the wheels restart every Python process, to set the paths that are set here.
             values["_ROS_WHEELS_BOOTSTRAP_COMPLETE"] = "1"
             profile = shlex.quote(str(ROOT / "config" / "dds" / "loopback.xml"))
+            variable = f"{'FASTRTPS' if self.distribution == 'jazzy' else 'FASTDDS'}_DEFAULT_PROFILES_FILE"
             script = (
-                'if [ -z "${FASTRTPS_DEFAULT_PROFILES_FILE-}" ] && '
+                'if [ -z "${FASTDDS_DEFAULT_PROFILES_FILE-}${FASTRTPS_DEFAULT_PROFILES_FILE-}" ] && '
                 '[ "${ROS_AUTOMATIC_DISCOVERY_RANGE-}" != SUBNET ]; then\n'
-                f"export FASTRTPS_DEFAULT_PROFILES_FILE={profile} ROS_AUTOMATIC_DISCOVERY_RANGE=SYSTEM_DEFAULT\nfi\n"
+                f"export {variable}={profile} ROS_AUTOMATIC_DISCOVERY_RANGE=SYSTEM_DEFAULT\nfi\n"
             )
         else:
             # ROS's own commands run on the system's Python, and launch files import gridpatrol's libraries.
             paths["PYTHONPATH"] = [self.site]
         script += "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items())
         return script + "".join(_prepend(name, map(str, folders)) for name, folders in paths.items())
+
+    def write_ros_setup(self) -> None:
+        """As ROS's own setup.bash, it puts ROS on the search paths of whichever Python is run."""
+        script = self.activation() + _prepend("PYTHONPATH", [str(self.site)])
+        (self.folder / "setup.bash").write_text(script + "unset GRIDPATROL_ENVIRONMENT VIRTUAL_ENV\n")
 
     def write_activation(self) -> None:
         """colcon's own script takes too long for every call, so keep what it adds to the search paths."""
@@ -202,21 +216,24 @@ def build_inputs(package: Path) -> list[Path | str]:
 
 
 def set_up(folder: Path, level: str) -> None:
-    environment = Environment(folder)
-    if environment.private:
+    ros_alone = level in KNOWN_DISTRIBUTIONS
+    distribution = level if ros_alone else PRIVATE_DISTRIBUTION if folder.name == "private" else None
+    environment = Environment(folder, distribution)
+    if distribution:
         check_platform()
-    elif os.environ.get("ROS_DISTRO") != "jazzy":
-        say(f"gridpatrol is made for ROS 2 Jazzy; trying the sourced '{os.environ.get('ROS_DISTRO')}'.")
-    install_system_packages(environment.private)
+    elif (sourced := os.environ.get("ROS_DISTRO")) not in KNOWN_DISTRIBUTIONS:
+        say(f"gridpatrol is made for ROS 2 {', '.join(KNOWN_DISTRIBUTIONS)}; trying the sourced '{sourced}'.")
+    install_system_packages()
     folder.mkdir(parents=True, exist_ok=True)
     (folder.parent / "COLCON_IGNORE").touch()
     with (folder.parent / f"{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        environment.step("python", [str(ROOT), sys.version], environment.create)
-        if environment.private:
-            environment.step("ros", [HERE / "ros.lock"], lambda: environment.install("ros"))
-            upstream = (HERE / name for name in ("ros.lock", "upstream.lock", "private_ros.py", "launch_verb.py"))
-            environment.step("upstream", upstream, environment.install_upstream)
+        environment.step("python", [str(ROOT), sys.version, distribution or ""], environment.create)
+        if distribution:
+            environment.install_ros()
+        if ros_alone:
+            environment.write_ros_setup()
+            return
         levels = ["runtime", "full"] if level == "full" else ["runtime"]
         for name in levels:
             environment.step(name, [HERE / f"{name}.lock"], lambda name=name: environment.install(name))

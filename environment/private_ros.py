@@ -11,7 +11,7 @@ import sysconfig
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from bootstrap import CV_BRIDGE, HERE
+from bootstrap import HERE
 
 IN_WHEEL = "isaacsim/exts/isaacsim.ros2.core/jazzy"
 PREFIX, SITE = Path(sys.prefix), Path(sysconfig.get_path("purelib"))
@@ -80,9 +80,9 @@ def mend_wheels() -> None:
         # These name a folder of the computer that the wheels were built on.
         export.write_text(re.sub(r'"/opt/python/[^"]*"', '""', export.read_text()))
     (PREFIX / "local_setup.sh").touch()
-    # The system's cv_bridge works on ROS 2 messages; the ROS 1 packages beside it must stay out of reach.
-    (SITE / "cv_bridge").unlink(missing_ok=True)
-    (SITE / "cv_bridge").symlink_to(CV_BRIDGE)
+    # This cv_bridge is older than ROS's own, and calls a method that NumPy has removed.
+    bridge = SITE / "cv_bridge" / "core.py"
+    bridge.write_text(re.sub(r"\.data = (.+)\.tostring\(\)", r".data.frombytes(\1.tobytes())", bridge.read_text()))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <!-- The other libraries come from pip: see docs/installing.md. -->
 

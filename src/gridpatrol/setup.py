@@ -17,7 +17,7 @@ setup(
             "records/report/templates/*",
             "records/migrations/*.py",
             "records/migrations/*/*.py",
-            "data/config/*.yaml",
+            "data/config/*.*",
             "data/config/*/*",
             "data/models/*",
         ]

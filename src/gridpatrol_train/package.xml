@@ -10,12 +10,10 @@
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>python3-pytorch-pip</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-timm-pip</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- onnx and pycocotools come from pip: see docs/installing.md. -->
+  <!-- torch, timm, onnx and pycocotools come from pip, into a virtual environment: see docs/installing.md. -->
 
   <export>
     <build_type>ament_python</build_type>

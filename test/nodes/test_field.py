@@ -87,7 +87,7 @@ def test_nodes_whose_ports_were_removed_start_afresh_and_hear_a_new_camera(launc
     nodes = run.nodes
     for node in nodes:
         for file in node.open_files():
-            if re.fullmatch(r"/dev/shm/fastrtps_port\d+_el", file.path):
+            if shared_memory.PORT_LOCK.fullmatch(file.path):
                 Path(file.path.removesuffix("_el")).unlink()
     camera = probes().node.create_publisher(Image, f"{probe.namespace}/thermal/image_raw", 1)
     probe.until(lambda: any(a.finding.grade == "critical" for a in alerts), lambda: camera.publish(image()))
@@ -228,13 +228,13 @@ def test_large_frames_pass_where_dds_is_left_as_ros_sets_it(launch, offline, mon
     for number in range(6):
         cv2.imwrite(str(tmp_path / f"frames/{number}.png"), cv2.resize(counts(BAY), (1280, 1024)))
     # The namespace has no network but loopback.
-    monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE")
+    monkeypatch.delenv(shared_memory.profile_variable(os.environ))
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
     run = launch("replay", offline, source="frames", camera="centikelvin", output="out", keep_running="true")
     results = tmp_path / "out/results.jsonl"
     wait_for(lambda: results.exists() and len(results.read_text().splitlines()) == 6)
     node = next(node for node in run.nodes if "__node:=detector" in node.cmdline())
-    segments = [each.size for each in node.memory_maps() if re.search(r"fastrtps_\w{16}$", each.path)]
+    segments = [each.size for each in node.memory_maps() if re.search(r"fast(rtps|dds)_\w{16}$", each.path)]
     assert min(segments) >= shared_memory.SEGMENT_BYTES
 
 
@@ -245,6 +245,7 @@ def test_large_frames_pass_where_dds_is_left_as_ros_sets_it(launch, offline, mon
         {"ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF"},
         {"ROS_LOCALHOST_ONLY": "1"},
         {"FASTRTPS_DEFAULT_PROFILES_FILE": "own.xml"},
+        {"FASTDDS_DEFAULT_PROFILES_FILE": "own.xml"},
         {"FASTDDS_BUILTIN_TRANSPORTS": "SHM"},
     ],
 )
@@ -253,13 +254,14 @@ def test_a_users_own_reach_and_transports_are_left_alone(chosen):
     assert shared_memory.room_for_frames(chosen) == {}
 
 
-def test_only_a_dead_nodes_shared_memory_is_freed(tmp_path):
+@pytest.mark.parametrize("prefix", ["fastrtps", "fastdds"])
+def test_only_a_dead_nodes_shared_memory_is_freed(tmp_path, prefix):
     for digit, size in (("a", shared_memory.SEGMENT_BYTES), ("b", shared_memory.SEGMENT_BYTES), ("c", 2**19)):
-        with (tmp_path / f"fastrtps_{digit * 16}").open("w") as segment:
+        with (tmp_path / f"{prefix}_{digit * 16}").open("w") as segment:
             segment.truncate(size)
-        (lock := tmp_path / f"fastrtps_{digit * 16}_el").touch()
+        (lock := tmp_path / f"{prefix}_{digit * 16}_el").touch()
         os.utime(lock, (0, 0))
-    with (tmp_path / f"fastrtps_{'b' * 16}_el").open() as living:
+    with (tmp_path / f"{prefix}_{'b' * 16}_el").open() as living:
         fcntl.flock(living, fcntl.LOCK_EX)
         shared_memory.free_abandoned(tmp_path)
-    assert sorted(path.name[9] for path in tmp_path.iterdir()) == list("bbcc")
+    assert sorted(path.name[len(prefix) + 1] for path in tmp_path.iterdir()) == list("bbcc")

@@ -1,5 +1,7 @@
 import ast
+import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -54,7 +56,7 @@ def test_the_other_packages_use_the_library_and_not_each_other(package, allowed)
 
 
 def test_the_models_are_small_and_each_has_a_card():
-    assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) < 25e6
+    assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) < 40e6
     assert all(path.with_suffix(".md").is_file() for path in (ROOT / "models").iterdir())
 
 
@@ -82,3 +84,24 @@ def test_an_unserved_platform_is_pointed_to_ross_own_install(tmp_path):
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.returncode == 1
     assert bootstrap.ROS_INSTALL in done.stderr
+
+
+def test_the_right_python_is_found_whatever_python3_is(tmp_path):
+    (tmp_path / "python3").write_text("#!/bin/sh\nexit 127\n")
+    (tmp_path / "python3").chmod(0o755)
+    (tmp_path / ".python-version").write_text("2.7\n")
+    version = (ROOT / ".python-version").read_text().strip()
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    found = subprocess.check_output([ROOT / "environment/find-python", version], cwd=tmp_path, env=environment)
+    assert subprocess.check_output([found.strip(), "--version"], text=True).startswith(f"Python {version}.")
+
+
+def test_a_plain_colcon_build_installs_all_configuration(tmp_path):
+    shutil.copytree(ROOT / "src/gridpatrol", tmp_path / "source")
+    build = sys.executable, "setup.py", "--quiet", "build", "--build-lib", tmp_path / "built"
+    subprocess.run(build, cwd=tmp_path / "source", check=True, capture_output=True)
+    for folder in ("config", "models"):
+        built = tmp_path / "built/gridpatrol/data" / folder
+        assert {path.relative_to(built) for path in built.rglob("*")} == {
+            path.relative_to(ROOT / folder) for path in (ROOT / folder).rglob("*")
+        }

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 from zoneinfo import ZoneInfo, available_timezones
 
 import yaml
@@ -23,9 +23,6 @@ class Strict(BaseModel):
     """Validated, immutable data in which a misspelt key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def locate(what: str, name: str, folder: Path, suffix: str) -> Path:
@@ -95,7 +92,7 @@ def time_zone(name: str) -> ZoneInfo:
         raise UsageError(f"unknown time zone '{name}': give a name like {[*near, 'Europe/Berlin'][0]}") from error
 
 
-def validate(model: type[Model], content: object, origin: object) -> Model:
+def validate[Model: BaseModel](model: type[Model], content: object, origin: object) -> Model:
     """Build `model` from `content`, or name each wrong key in one line."""
     try:
         return model.model_validate(content)

@@ -60,10 +60,9 @@ class AlertPublisher(Stage):
         texts += [f"{kind} frames cannot be judged: {reason}" for kind, reason in self._unjudged.items() if reason]
         return (DiagnosticStatus.ERROR if lost else DiagnosticStatus.WARN, "; ".join(texts)) if texts else HEALTHY
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._work.close()
         self._topic.flush()
-        super().destroy_node()
 
 
 class _Replay:

@@ -140,8 +140,7 @@ class CameraDriver(Stage):
         if time.monotonic() - self._waiting_since > self._settings.patience:
             raise UsageError(f"the chain has given no result for {self._settings.patience:g} s")
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._stopping.set()
         if self._capture:
             self._capture.join(3)
-        super().destroy_node()

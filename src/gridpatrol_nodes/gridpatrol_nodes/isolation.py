@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gridpatrol.errors import UsageError
 from gridpatrol.resources import CONFIG
+from gridpatrol_nodes.shared_memory import PROFILE_VARIABLES, profile_variable
 
 DOMAINS = range(60, 100)
 OUTWARD = (
@@ -16,6 +17,7 @@ OUTWARD = (
     "ROS_SUPER_CLIENT",
     "ROS_LOCALHOST_ONLY",
     "FASTDDS_ENVIRONMENT_FILE",
+    *PROFILE_VARIABLES,
 )
 """Variables to remove."""
 
@@ -40,10 +42,10 @@ def isolate(environment: MutableMapping[str, str]) -> None:
     """Put Fast DDS on loopback, in a domain of its own."""
     for name in OUTWARD:
         environment.pop(name, None)
+    environment[profile_variable(environment)] = str((CONFIG / "dds" / "loopback.xml").resolve())
     environment.update(
         RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
         ROS_DOMAIN_ID=str(_claim_domain(environment.get("ROS_DOMAIN_ID"))),
-        FASTRTPS_DEFAULT_PROFILES_FILE=str((CONFIG / "dds" / "loopback.xml").resolve()),
         # Leaves discovery to that profile. LOCALHOST would replace its shared memory with too small a segment.
         ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
     )

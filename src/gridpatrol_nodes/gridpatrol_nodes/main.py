@@ -61,6 +61,7 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
         finally:
             # The handle keeps a lost port open. Were it closed in order, its last sender would remove its successor.
             with node.handle:
+                node.close()
                 node.destroy_node()
                 if ports.lost and not stop.is_set():
                     print(f"{module}: starting afresh, as no sender can reach {min(ports.lost)}", file=sys.stderr)

@@ -128,10 +128,9 @@ class PatrolScheduler(Stage):
         levels = {"needs_help": DiagnosticStatus.ERROR, "paused": DiagnosticStatus.WARN}
         return levels.get(mission.state, DiagnosticStatus.OK), f"{mission.state}: {mission.reason}".rstrip(": ")
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         """A robot must not drive on after its scheduler has been stopped."""
         if self._mission.stop(self._steady):
             time.sleep(0.3)
         self._robot.announce(None)
         self._journal.flush()
-        super().destroy_node()

@@ -9,20 +9,29 @@ from pathlib import Path
 
 from gridpatrol.resources import CONFIG
 
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-OWN_TRANSPORTS = PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"
+# Fast DDS 2, which Jazzy has, still names its variables and files after Fast RTPS.
+PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+PROFILE_FILES = "DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml"
+OWN_TRANSPORTS = *PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"
+SEGMENT_LOCK = re.compile(r"fast(rtps|dds)_[0-9a-f]{16}_el")
+PORT_LOCK = re.compile(r"(/dev/shm/fast(?:rtps|dds)_port\d+)_el")
 SEGMENT_BYTES = 25 * 2**20
 """As the profiles in config/dds/ have it: room for one 4K colour frame."""
 PORT_CHECK_SECONDS = 2.0
 
 
+def profile_variable(environment: Mapping[str, str]) -> str:
+    """The variable that names a profile for this ROS's Fast DDS. Later versions warn of Jazzy's, or ignore it."""
+    return PROFILE_VARIABLES[0] if environment.get("ROS_DISTRO") == "jazzy" else PROFILE_VARIABLES[1]
+
+
 def room_for_frames(environment: Mapping[str, str]) -> dict[str, str]:
     """Variables for a node. There are none where the user has chosen transports, or keeps DDS off the network."""
-    chosen = any(map(environment.get, OWN_TRANSPORTS)) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()
+    chosen = any(map(environment.get, OWN_TRANSPORTS)) or any(Path(name).exists() for name in PROFILE_FILES)
     reach = environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") or "SUBNET"
     if chosen or reach not in ("SUBNET", "SYSTEM_DEFAULT") or environment.get("ROS_LOCALHOST_ONLY") == "1":
         return {}
-    return {PROFILE_VARIABLE: str((CONFIG / "dds" / "large_frames.xml").resolve())}
+    return {profile_variable(environment): str((CONFIG / "dds" / "large_frames.xml").resolve())}
 
 
 def free_abandoned(folder: Path = Path("/dev/shm")) -> None:
@@ -30,7 +39,7 @@ def free_abandoned(folder: Path = Path("/dev/shm")) -> None:
 
     Its owner holds a lock on the file beside it for as long as it lives, and takes that just after making it.
     """
-    for lock in folder.glob(f"fastrtps_{'[0-9a-f]' * 16}_el"):
+    for lock in [file for file in folder.glob("fast*_el") if SEGMENT_LOCK.fullmatch(file.name)]:
         segment = lock.with_name(lock.name.removesuffix("_el"))
         with suppress(OSError), lock.open() as stream:
             if (
@@ -52,7 +61,7 @@ def _open_files() -> list[str]:
 
 def _own_ports() -> dict[str, int]:
     """Each with its file's inode, or 0. A listener holds a lock on a file beside its port."""
-    ports = {lock[1]: 0 for name in _open_files() if (lock := re.match(r"(/dev/shm/fastrtps_port\d+)_el", name))}
+    ports = {lock[1]: 0 for name in _open_files() if (lock := PORT_LOCK.match(name))}
     for port in ports:
         with suppress(OSError):
             ports[port] = Path(port).stat().st_ino

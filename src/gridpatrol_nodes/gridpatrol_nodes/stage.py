@@ -6,12 +6,13 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseWithCovarianceStamped
+from pydantic import BaseModel
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
-from gridpatrol.resources import Model, validate
+from gridpatrol.resources import validate
 from gridpatrol_nodes import qos
 from gridpatrol_nodes.tally import passed_over
 
@@ -33,7 +34,10 @@ class Stage(Node):
         self.steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1.0, self.report_health, clock=self.steady)
 
-    def read_settings(self, settings: type[Model]) -> Model:
+    def close(self) -> None:
+        """Finish the work in hand. Unlike `destroy_node`, it is never called on a node that failed to start."""
+
+    def read_settings[Model: BaseModel](self, settings: type[Model]) -> Model:
         """Declare a parameter for each field. One left empty takes its default."""
         given = {}
         for name, field in settings.model_fields.items():

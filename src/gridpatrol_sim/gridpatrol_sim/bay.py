@@ -58,7 +58,7 @@ def render_bay(air: float = 20, fault: float | None = 118, phase: int = 1, seed:
     seen = cv2.resize(
         cv2.GaussianBlur(canvas.celsius, (0, 0), 0.55 * FINE), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA
     )
-    return Bay(seen + np.random.default_rng(seed).normal(0, 0.06, seen.shape).astype(np.float32), parts)
+    return Bay(seen + np.asarray(np.random.default_rng(seed).normal(0, 0.06, seen.shape), np.float32), parts)
 
 
 def _gantry(canvas: _Canvas, celsius: float) -> None:

@@ -62,7 +62,7 @@ def _confusion(pairs: list[Pairing], classes: list[str]) -> Figure:
     figure = Figure(figsize=(8, 8), layout="constrained")
     axes = figure.subplots()
     axes.imshow(counts / counts.sum(axis=1, keepdims=True).clip(1), cmap="Blues", vmin=0, vmax=1.6)
-    for row, column in zip(*counts.nonzero(), strict=True):
+    for row, column in np.argwhere(counts).tolist():
         axes.text(column, row, str(counts[row, column]), ha="center", va="center")
     axes.set_xticks(range(len(names)), list(map(_plain, names)), rotation=60, ha="right")
     axes.set_yticks(range(len(names)), list(map(_plain, names)))

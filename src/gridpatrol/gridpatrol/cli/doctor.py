@@ -49,5 +49,5 @@ def _checks(args: Namespace) -> Iterator[Check]:
         yield from more.load()(camera, args.topic, args.nav2, args.namespace)
         return
     needed = bool(args.topic or args.nav2)
-    fix = "On a robot, build gridpatrol in a ROS 2 Jazzy workspace and source it."
+    fix = "On a robot, build gridpatrol in a ROS 2 workspace and source it."
     yield Check("ROS", "failed" if needed else "skipped", "gridpatrol's nodes are not installed", fix)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from pydantic import BaseModel
 
-from gridpatrol.resources import Model, validate
+from gridpatrol.resources import validate
 
 
 def add_settings(parser: ArgumentParser, title: str, settings: type[BaseModel]) -> None:
@@ -14,6 +14,6 @@ def add_settings(parser: ArgumentParser, title: str, settings: type[BaseModel]) 
         group.add_argument("--" + name.replace("_", "-"), help=f"{field.description}{default}".replace("%", "%%"))
 
 
-def read_settings(args: Namespace, settings: type[Model]) -> Model:
+def read_settings[Model: BaseModel](args: Namespace, settings: type[Model]) -> Model:
     given = {name: value for name in settings.model_fields if (value := getattr(args, name)) is not None}
     return validate(settings, given, "options")

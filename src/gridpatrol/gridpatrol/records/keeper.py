@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 from sqlalchemy import select
 
@@ -21,7 +20,6 @@ from gridpatrol.records.recorder import Recorder
 from gridpatrol.records.retention import prune
 from gridpatrol.records.settings import RetentionSettings
 
-Result = TypeVar("Result")
 LOCK_SECONDS = 2.0
 POLL_SECONDS, REMIND_SECONDS, RECOVERY_SECONDS, PRUNE_SECONDS = 1.0, 3.0, 5.0, 600.0
 SPARE = RetentionSettings(evidence_mb=50, history_rows=100_000)
@@ -81,7 +79,7 @@ class Keeper:
         with contextlib.suppress(RecordsError):
             self._recover()
 
-    def record(self, work: Callable[[Recorder], Result]) -> Result:
+    def record[Result](self, work: Callable[[Recorder], Result]) -> Result:
         """Do some recording, in memory if it fails on the disk."""
         with self._lock:
             try:

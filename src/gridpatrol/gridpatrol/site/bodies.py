@@ -17,7 +17,7 @@ class Body:
     """The pixels of a unit's body on the reference, in bands along its length, without its ends or the sky."""
 
     def __init__(self, values: Pixels, box: Box) -> None:
-        rows, columns = (axis[window(box)] for axis in np.indices(values.shape, np.float32))
+        rows, columns = np.indices(values.shape, np.float32)[:, *window(box)]
         patch = values[window(box)]
         if patch.shape[1] >= 1.5 * patch.shape[0]:
             patch, rows, columns = patch.T, rows.T, columns.T

@@ -65,7 +65,7 @@ class Change:
     def _find(self) -> list[Patch]:
         faint = cv2.morphologyEx((self._sure > FAINT).astype(np.uint8), cv2.MORPH_CLOSE, square(5))
         count, labels, stats, _ = cv2.connectedComponentsWithStats(faint)
-        cores = np.bincount(labels[self._sure > DARK], minlength=count)
+        cores = np.bincount(labels[self._sure > DARK].astype(np.intp), minlength=count)
         patches = []
         for number in np.flatnonzero(cores[1:] >= MIN_SHARE * faint.size) + 1:
             x, y, width, height, pixels = stats[number].tolist()
@@ -80,7 +80,7 @@ class Change:
         border = cv2.dilate((~self._seen).view(np.uint8), square(5), borderValue=(1,)).astype(bool)
         reaches_out = (mask & border).sum() > 0.03 * mask.sum()
         if amber >= AMBER * (2 if reaches_out else 1) or amber <= BLUE:
-            return amber >= AMBER and mask.mean() < WIDESPREAD
+            return amber >= AMBER and float(mask.mean()) < WIDESPREAD
         # A grey patch must be deep, and no scrap of a wider shade. Then its outline decides: shade has straight or
         # smooth sides, or reaches in from outside.
         alone = mask.sum() > 0.3 * (self._sure > DARK).sum()
@@ -106,7 +106,7 @@ class Change:
 
     def is_as_taught(self, box: Box) -> bool:
         """Whether this box of the reference was seen, and has not darkened."""
-        return self.in_view(box) > 0.7 and (self._sure[self._window(box)] > DARK).mean() < CHANGED_SHARE
+        return self.in_view(box) > 0.7 and float((self._sure[self._window(box)] > DARK).mean()) < CHANGED_SHARE
 
 
 def _relit(before: Pixels, after: Pixels, seen: Pixels) -> Pixels:

@@ -152,6 +152,8 @@ def clutter(rng: Rng) -> Layer:
     form = str(rng.choice(["disc", "plate", "upright"]))
     shop.solid(form, (0, 0, 1, 1))
     shop.solid(form, (0.08, 0.1, 0.92, 0.9), pick(rng, BRIGHT))
-    ink = pick(rng, BRIGHT).tolist()
-    cv2.putText(shop.layer.colour, str(rng.integers(1000)), (int(side / 5), int(side / 1.6)), 0, side / 120, ink, 2)
+    # OpenCV writes text only on 8-bit pictures, so the digits are drawn as a mask.
+    ink, digits = pick(rng, BRIGHT), np.zeros(shop.layer.colour.shape[:2], np.uint8)
+    cv2.putText(digits, str(rng.integers(1000)), (int(side / 5), int(side / 1.6)), 0, side / 120, (255,), 2)
+    shop.layer.colour[digits > 127] = ink
     return shop.layer

@@ -44,14 +44,16 @@ def soak(rng: Rng, layer: Layer, name: str, wet: Pixels, shine: Pixels) -> None:
 def pool(rng: Rng, layer: Layer, name: str, place: Place) -> None:
     """On concrete: a dark core, a paler ragged fringe where it has soaked outwards, and a few drips."""
     shape = layer.alpha.shape
-    field = blur(blob(rng, shape, place, rng.uniform(0.08, 0.28)), rng.choice([0, 0, 2, 5]))
+    field = blur(blob(rng, shape, place, rng.uniform(0.08, 0.28)), float(rng.choice([0, 0, 2, 5])))
     drips = (noise(rng, shape, max((place[2] - place[0]) / 18, 3)) > 1.7) & (field > -0.2)
     core = soft(field - rng.uniform(0.05, 0.4), rng.uniform(0.05, 0.4))
     fringe = rng.uniform(0.6, 1)
     wet = np.maximum(soft(field, rng.uniform(0.02, 0.2)), blur(drips.astype(np.float32), 1)) * (
         fringe + (1 - fringe) * core
     )
-    sheen = soft(noise(rng, shape, 110, 0.6) - 0.6, 2) * soft(noise(rng, shape, 2), rng.choice([3, 12, 40])) * core
+    sheen = (
+        soft(noise(rng, shape, 110, 0.6) - 0.6, 2) * soft(noise(rng, shape, 2), float(rng.choice([3, 12, 40]))) * core
+    )
     soak(rng, layer, name, wet.astype(np.float32), sheen)
 
 
@@ -138,4 +140,4 @@ def shadow(rng: Rng, layer: Layer, caster: Pixels) -> None:
             cv2.fillPoly(mask, [cv2.boxPoints(frame).astype(np.int32)], (1,))
     blue = rng.uniform(0, 0.3)
     light = np.array([1 + blue, 1 + blue / 3, 1], np.float32) * np.float32(rng.uniform(0.35, 0.75))
-    layer.mix(layer.colour * light, blur(mask, rng.choice([1, 2, 5, 14, 30])))
+    layer.mix(layer.colour * light, blur(mask, float(rng.choice([1, 2, 5, 14, 30]))))

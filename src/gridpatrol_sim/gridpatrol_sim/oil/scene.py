@@ -156,7 +156,9 @@ def _exposed(rng: Rng, scene: Layer) -> tuple[Pixels, list[Detection]]:
     """One light and one lens over the real and the rendered parts alike."""
     light = 1 + np.float32(rng.uniform(0, 0.12)) * noise(rng, scene.alpha.shape, 300)
     haze = np.float32(rng.uniform(0, 0.15) * (rng.random() < 0.4))
-    colour = cv2.GaussianBlur(scene.colour * light[..., None] * (1 - haze) + haze, (0, 0), rng.uniform(0.3, 0.9))
+    colour: Pixels = cv2.GaussianBlur(
+        scene.colour * light[..., None] * (1 - haze) + haze, (0, 0), rng.uniform(0.3, 0.9)
+    )
     colour += np.float32(rng.uniform(0.002, 0.015)) * rng.standard_normal(scene.alpha.shape, np.float32)[..., None]
     stains = []
     for name, mask in scene.stains:

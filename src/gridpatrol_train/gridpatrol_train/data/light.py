@@ -23,7 +23,7 @@ def relight(picture: Pixels, rng: np.random.Generator, strength: float) -> Pixel
         picture = cv2.addWeighted(picture, 1, noise, amount, -127.5 * amount)
     if rng.random() < 0.15 * strength:
         encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))])[1]
-        picture = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
+        picture = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
     return picture
 
 
