@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 from faults import CLASSES, GRADES, Case, can_hold, inject
 
-from gridpatrol.chain import Diagnoser, Known, detected, inspect, segmented
+from gridpatrol.chain import Diagnoser, detected, inspect, segmented
 from gridpatrol.detection.detector import Detection, Detector, DetectorSettings
 from gridpatrol.geometry import contains, iou
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.imaging.sources import Recording
 from gridpatrol.inspection import Inspection
+from gridpatrol.inspectors.settings import RobotContext
 
 
 def read_boxes(path: Path) -> dict[str, list[Detection]]:
@@ -115,7 +116,7 @@ def main() -> None:
             counts, (replace(start, detections=parts), detected(start, detector)), strict=True
         ):
             counts[boxes][
-                case.heating, case.grade, grade_given(case, diagnoser(inspection, known=Known(case.ambient)))
+                case.heating, case.grade, grade_given(case, diagnoser(inspection, context=RobotContext(case.ambient)))
             ] += 1
     for boxes, count in counts.items():
         print(f"Injected faults, with the {boxes} boxes (rows: injected; columns: found)")

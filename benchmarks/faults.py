@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from gridpatrol.detection.detector import Detection
-from gridpatrol.geometry import Box, Point, area, contains, cover, window
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.geometry import Box, Pixel, area, contains, cover, window
+from gridpatrol.imaging.frame import Array
 
 GRADES = ("normal", "general", "serious", "critical")
 CLASSES = {
@@ -29,10 +29,10 @@ MIN_SIDE = 10
 
 @dataclass(frozen=True)
 class Case:
-    celsius: Pixels
+    celsius: Array
     ambient: float
     target: Detection
-    place: Point
+    place: Pixel
     heating: str
     grade: str
 
@@ -60,7 +60,7 @@ def can_hold(target: Detection, parts: list[Detection], heating: str) -> bool:
 
 
 def inject(
-    rng: np.random.Generator, celsius: Pixels, target: Detection, parts: list[Detection], heating: str, grade: str
+    rng: np.random.Generator, celsius: Array, target: Detection, parts: list[Detection], heating: str, grade: str
 ) -> Case | None:
     """The frame at a random ambient temperature, with this fault. None if the part has no free place for it."""
     place = _free_place(rng, celsius, target, parts)
@@ -109,7 +109,7 @@ def inject(
     return Case(celsius, ambient, target, place, heating, grade)
 
 
-def _free_place(rng: np.random.Generator, celsius: Pixels, target: Detection, parts: list[Detection]) -> Point | None:
+def _free_place(rng: np.random.Generator, celsius: Array, target: Detection, parts: list[Detection]) -> Pixel | None:
     """A pixel on the part itself, not on the sky in its box, that no more specific part claims."""
     rivals = [p.box for p in parts if p != target and (p.label == "connector" or area(p.box) < area(target.box))]
     solid = np.quantile(celsius[window(target.box)], 0.55)
@@ -124,25 +124,25 @@ def _free_place(rng: np.random.Generator, celsius: Pixels, target: Detection, pa
     return None
 
 
-def _solid(celsius: Pixels, box: Box) -> Pixels:
+def _solid(celsius: Array, box: Box) -> Array:
     """How much of each pixel of the box is the unit, from 0 for sky to 1."""
     patch = celsius[window(box)]
     cold, warm = np.quantile(patch, (0.02, 0.6))
     return ((patch - cold) / max(warm - cold, 1e-3) * 2).clip(0, 1) if warm - cold > 2 else np.ones_like(patch)
 
 
-def _body(celsius: Pixels, box: Box) -> float:
+def _body(celsius: Array, box: Box) -> float:
     """The median of the warmer two thirds of the box's middle."""
     x0, y0, x1, y1 = box
     across, down = (x1 - x0) / 4, (y1 - y0) / 4
     return float(np.quantile(celsius[window((x0 + across, y0 + down, x1 - across, y1 - down))], 2 / 3))
 
 
-def _warm_body(celsius: Pixels, box: Box, kelvin: float) -> None:
+def _warm_body(celsius: Array, box: Box, kelvin: float) -> None:
     celsius[window(box)] += kelvin * _solid(celsius, box)
 
 
-def _add_spot(celsius: Pixels, place: Point, peak: float, radius: float) -> None:
+def _add_spot(celsius: Array, place: Pixel, peak: float, radius: float) -> None:
     distance = np.ones(celsius.shape, np.uint8)
     distance[min(place[1], len(celsius) - 1), min(place[0], celsius.shape[1] - 1)] = 0
     share = np.exp(-((cv2.distanceTransform(distance, cv2.DIST_L2, 5) / radius) ** 3))

@@ -19,18 +19,20 @@ from history import fill
 from taught import moved
 from timing import timed
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings, segmented
+from gridpatrol.alignment.reference import Reference
+from gridpatrol.chain import Diagnoser, segmented
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
+from gridpatrol.inspectors.registry import site_model
+from gridpatrol.inspectors.settings import DiagnosisSettings
+from gridpatrol.monitoring.sensors import SERIES, series_of
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.records import schema
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records, add
-from gridpatrol.records.folder import LiveFolder
-from gridpatrol.records.recorder import Recorder
-from gridpatrol.records.sensors import SERIES, series_of
-from gridpatrol.site.alignment import Reference
+from gridpatrol.recording.folder import LiveFolder
+from gridpatrol.recording.recorder import Recorder
 from gridpatrol.site.loading import load_site
+from gridpatrol.storage import schema
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records, add
 from gridpatrol_sim import yard
 from gridpatrol_sim.bay import render_bay
 
@@ -125,7 +127,7 @@ def points(folder: Path, _: str | None) -> None:
     )
     timed("a thermogram at a point of six parts", lambda _: diagnoser(thermal, "bay-1"), range(30))
     timed("a photo at a point", lambda _: diagnoser(photo, yard.PIT[0]), range(30))
-    timed("loading a site of 2,000 points and 12,000 parts", lambda _: load_site(path))
+    timed("loading a site of 2,000 points and 12,000 parts", lambda _: load_site(path, site_model()))
     timed("  and checking it against the rules", lambda _: Diagnoser(DiagnosisSettings(site=str(path))), range(3))
 
 
@@ -134,7 +136,7 @@ def planning(folder: Path, _: str | None) -> None:
     path.write_text(SCHEDULE + "points:\n" + "".join(f"- {{id: p{n}, pose: {{x: {n}, y: 0}}}}\n" for n in range(500)))
     timed(
         "planning a year for 500 points and two robots",
-        lambda _: Planner(load_site(path).site).slots(date(2030, 1, 1), 365),
+        lambda _: Planner(load_site(path, site_model()).site).slots(date(2030, 1, 1), 365),
     )
     timed("  gridpatrol plan --json", lambda _: command("plan", "--site", path, "--days", 365, "--json"), range(3))
 

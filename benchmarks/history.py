@@ -6,28 +6,30 @@ from pathlib import Path
 
 import numpy as np
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings, Known, segmented
+from gridpatrol.chain import Diagnoser, segmented
 from gridpatrol.imaging.frame import Frame
+from gridpatrol.inspectors.registry import site_model
+from gridpatrol.inspectors.settings import DiagnosisSettings, RobotContext
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.patrol.robot import Memory, Run, Visit
-from gridpatrol.records.database import Records
-from gridpatrol.records.journal import RecordsJournal
-from gridpatrol.records.recorder import Recorder
+from gridpatrol.patrol.robot import PatrolRun, SavedMission, Visit
+from gridpatrol.recording.recorder import Recorder
 from gridpatrol.site.loading import load_site
+from gridpatrol.storage.database import Records
+from gridpatrol.storage.journal import RecordsJournal
 from gridpatrol_sim import yard
 from gridpatrol_sim.bay import render_bay
 
 
 def fill(records: Records, site_path: Path, days: int, now: datetime) -> None:
     """A clamp of bay 2 warms day by day until it is critical. The pit leaks, and the last patrol misses bay 1."""
-    site, rng = load_site(site_path).site, np.random.default_rng(0)
+    site, rng = load_site(site_path, site_model()).site, np.random.default_rng(0)
     planner, recorder, journal = Planner(site), Recorder(records, "robot-1"), RecordsJournal(records, "robot-1", site)
     diagnoser = Diagnoser(DiagnosisSettings(site=str(site_path), load=65, wind=2))
     slots = [slot for slot in planner.between(now - timedelta(days), now) if "patrol" in slot.kind and slot.end < now]
     for number, slot in enumerate(slots, 1):
         dark, share = slot.kind == "night_patrol", number / len(slots)
         points = [point for point in site.points if not (dark and point.kind == "visible")]
-        run = Run(
+        run = PatrolRun(
             id=f"{number:024x}",
             kind="night_patrol" if dark else "patrol",
             name=slot.name,
@@ -51,7 +53,9 @@ def fill(records: Records, site_path: Path, days: int, now: datetime) -> None:
                 dark : 1 if point.kind == "visible" else 2
             ]
             for frame in frames:
-                inspection = diagnoser(segmented(replace(frame, taken=at.timestamp())), point.id, Known(air, dark))
+                inspection = diagnoser(
+                    segmented(replace(frame, taken=at.timestamp())), point.id, RobotContext(air, dark)
+                )
                 recorder.add(inspection, at, patrol=run.id)
                 run.visits[point.id] = Visit(status="ok", at=at, grade=inspection.grade)
         run.state, run.started, run.ended = (
@@ -59,4 +63,4 @@ def fill(records: Records, site_path: Path, days: int, now: datetime) -> None:
             slot.start,
             slot.start + timedelta(minutes=9),
         )
-        journal.save(Memory(), run)
+        journal.save(SavedMission(), run)

@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from gridpatrol_msgs.msg import Inspection
-from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.transport.convert import image_message
 
 RATE = 30
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from live import RATE, Robot
 
-from gridpatrol.records.database import Records
-from gridpatrol.records.schema import alerts
-from gridpatrol_nodes.isolation import isolate
-from gridpatrol_nodes.tally import TALLY_FILE
+from gridpatrol.storage.database import Records
+from gridpatrol.storage.schema import alerts
+from gridpatrol_nodes.transport.frame_counter import COUNTS_FILE
+from gridpatrol_nodes.transport.isolation import isolate
 
 PARAMETERS = "visible_camera_driver: {ros__parameters: {rate: 0.5, loop: true}}"
 
@@ -27,7 +27,7 @@ def unaccounted(robot: Robot, output: Path) -> tuple[int, dict[str, int]]:
     robot.wait(2)
     robot.send(1)
     robot.wait(3)
-    count = json.loads((output / TALLY_FILE).read_text())["thermal"]
+    count = json.loads((output / COUNTS_FILE).read_text())["thermal"]
     return robot.sent - count["processed"] - count["dropped"], count
 
 

@@ -27,8 +27,8 @@ from gridpatrol.detection.detector import Detector, DetectorSettings
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_file
 from gridpatrol.imaging.frame import Frame
-from gridpatrol_nodes.isolation import isolate
-from gridpatrol_nodes.tally import TALLY_FILE
+from gridpatrol_nodes.transport.frame_counter import COUNTS_FILE
+from gridpatrol_nodes.transport.isolation import isolate
 
 CASES = [
     *(("centikelvin", size) for size in ((160, 120), (384, 288), (640, 512), (1280, 1024))),
@@ -125,9 +125,9 @@ def live(folder: Path, seconds: int = 40) -> str:
     with closing(Robot(folder, output, f"source:={folder}", f"params_file:={parameters}")) as robot:
         robot.wait(15)
         robot.delays.clear()
-        before = json.loads((output / TALLY_FILE).read_text())["thermal"]
+        before = json.loads((output / COUNTS_FILE).read_text())["thermal"]
         robot.wait(seconds)
-        after, memory = json.loads((output / TALLY_FILE).read_text())["thermal"], robot.megabytes()
+        after, memory = json.loads((output / COUNTS_FILE).read_text())["thermal"], robot.megabytes()
         driver = next(node for node in robot.nodes if "__node:=camera_driver" in node.cmdline())
         driver.suspend()
         used = _processor_seconds(robot.nodes)

@@ -14,21 +14,23 @@ import yaml
 from diagnosis import healthy_scenes
 from faults import CLASSES, GRADES, can_hold, inject, like_units
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings, Known, detected, segmented
+from gridpatrol.alignment.reference import Reference
+from gridpatrol.chain import Diagnoser, detected, segmented
 from gridpatrol.detection.detector import Detection, Detector, DetectorSettings
-from gridpatrol.diagnosis.parts import unlike
+from gridpatrol.findings import precedence
 from gridpatrol.geometry import cover
 from gridpatrol.imaging.cameras import Camera, centikelvin
-from gridpatrol.imaging.frame import Frame, Pixels
+from gridpatrol.imaging.frame import Array, Frame
 from gridpatrol.inspection import Inspection
-from gridpatrol.site.alignment import Reference
+from gridpatrol.inspectors.settings import DiagnosisSettings, RobotContext
+from gridpatrol.inspectors.thermal.parts import unlike
 from gridpatrol_sim.oil import marks
 from gridpatrol_sim.oil.layer import Layer, noise
 
 Rng = np.random.Generator
 
 
-def moved(pixels: Pixels, shift: Any, roll: float = 0, zoom: float = 1) -> tuple[Pixels, Pixels]:
+def moved(pixels: Array, shift: Any, roll: float = 0, zoom: float = 1) -> tuple[Array, Array]:
     """Another view of the picture. Its border is drawn out into what the first view did not show."""
     height, width = pixels.shape[:2]
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), roll, zoom)
@@ -36,16 +38,16 @@ def moved(pixels: Pixels, shift: Any, roll: float = 0, zoom: float = 1) -> tuple
     return cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE), matrix
 
 
-def another_view(rng: Rng, pixels: Pixels) -> tuple[Pixels, Pixels]:
+def another_view(rng: Rng, pixels: Array) -> tuple[Array, Array]:
     return moved(pixels, rng.uniform(-20, 20, 2), rng.uniform(-3, 3), rng.uniform(0.92, 1.08))
 
 
-def in_view(box: Any, matrix: Pixels, shape: tuple[int, ...]) -> bool:
+def in_view(box: Any, matrix: Array, shape: tuple[int, ...]) -> bool:
     corners = np.array([(x, y, 1) for x in box[::2] for y in box[1::2]]) @ matrix.T
     return bool((corners > -1).all() and (corners < np.add(shape[1::-1], 1)).all())
 
 
-def taught(folder: Path, reference: Pixels, camera: str, parts: list[dict[str, Any]]) -> Diagnoser:
+def taught(folder: Path, reference: Array, camera: str, parts: list[dict[str, Any]]) -> Diagnoser:
     cv2.imwrite(str(folder / "reference.png"), reference, [cv2.IMWRITE_PNG_COMPRESSION, 0])
     point = {"id": "here", "reference": "reference.png", "camera": camera, "parts": parts}
     (folder / "site.yaml").write_text(yaml.safe_dump({"points": [point]}))
@@ -87,7 +89,7 @@ def faults_by_asset(data: Path, split: str, each: int, seed: int, folder: Path) 
                 season = rng.uniform(-10, 10)
                 diagnoser = taught(folder, centikelvin(sound.celsius + season), "centikelvin", as_parts(units, parts))
                 seen += rng.normal(0, 0.05, seen.shape).astype(np.float32)
-                inspection = diagnoser(segmented(Frame("visit", "thermal", seen)), known=Known(case.ambient))
+                inspection = diagnoser(segmented(Frame("visit", "thermal", seen)), context=RobotContext(case.ambient))
                 given = {finding.asset: finding.grade for finding in inspection.findings}
                 blamed = any(given.get(str(sister), "normal") in GRADES[1:] for sister in range(1, len(units)))
                 counts[heating, grade, "a sister blamed" if blamed else given.get("0", "normal")] += 1
@@ -107,7 +109,7 @@ def one_phase_off(data: Path, split: str, folder: Path) -> Counter[str]:
                 seen = moved(hot, there - here)[0] + rng.normal(0, 0.05, hot.shape).astype(np.float32)
                 diagnoser = taught(folder, centikelvin(frame.pixels), "centikelvin", as_parts([target, sister], []))
                 inspection = diagnoser(segmented(Frame("visit", "thermal", seen)))
-                named = {finding.asset for finding in inspection.findings if (finding.t1 or 0) > 130}
+                named = {finding.asset for finding in inspection.findings if precedence(finding)[2] > 130}
                 counts["unmeasured" if inspection.off_point else "right" if named == {"0"} else "wrong"] += 1
     return counts
 
@@ -139,7 +141,7 @@ def revisits(data: Path, every: int = 1, overlays: Path | None = None) -> dict[s
     return {name: (sum(each), len(each)) for name, each in outcomes.items()}
 
 
-def _stain(rng: Rng, photo: Pixels) -> tuple[Layer, Any] | None:
+def _stain(rng: Rng, photo: Array) -> tuple[Layer, Any] | None:
     """Oil on the lower two thirds of the photo, where it is light enough to show, and its box."""
     layer = Layer.opaque(photo / np.float32(255))
     width, height = rng.integers(45, 150), rng.integers(40, 120)
@@ -151,7 +153,7 @@ def _stain(rng: Rng, photo: Pixels) -> tuple[Layer, Any] | None:
     return layer, (x, y, x + width, y + height)
 
 
-def _visit(rng: Rng, layer: Layer) -> tuple[Frame, Pixels]:
+def _visit(rng: Rng, layer: Layer) -> tuple[Frame, Array]:
     """Under another exposure, contrast, colour balance and fall of light, and from another view."""
     light = (
         rng.uniform(0.65, 1.25)
@@ -163,7 +165,7 @@ def _visit(rng: Rng, layer: Layer) -> tuple[Frame, Pixels]:
     return Camera("visible").frame("visit", cv2.imdecode(cv2.imencode(".jpg", seen)[1], cv2.IMREAD_COLOR)), matrix
 
 
-def _stain_cases(rng: Rng, photo: Pixels) -> Iterator[tuple[str, Pixels, Layer, Any]]:
+def _stain_cases(rng: Rng, photo: Array) -> Iterator[tuple[str, Array, Layer, Any]]:
     """The kind of case, its reference, its scene, and the box of the stain to find."""
     for _ in range(2):
         if stained := _stain(rng, photo):

@@ -3,20 +3,22 @@
 import json
 import os
 from pathlib import Path
+from typing import get_args
 
 from interfaces import interfaces
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from gridpatrol.chain import DiagnosisSettings
+from gridpatrol.alerts.delivery.channels import Mqtt, Notify, Receiver, Webhook
+from gridpatrol.alerts.delivery.settings import Delivery
 from gridpatrol.detection.detector import DetectorSettings
 from gridpatrol.imaging.cameras import CameraSettings
 from gridpatrol.imaging.sources import TopicSettings
-from gridpatrol.records.delivery.channels import Mqtt, Notify, Receiver, Webhook
-from gridpatrol.records.delivery.settings import Delivery
+from gridpatrol.inspectors.registry import site_model
+from gridpatrol.inspectors.settings import DiagnosisSettings
 from gridpatrol.site import model, schedule
-from gridpatrol_nodes.isolation import isolate
 from gridpatrol_nodes.settings import SETTINGS
+from gridpatrol_nodes.transport.isolation import isolate
 from gridpatrol_train.recipe import Augmentation, NetworkSpec, Recipe, Schedule
 
 DOCS = Path(__file__).parent
@@ -26,18 +28,20 @@ SHARED = {
     "Detector": DetectorSettings,
     "Diagnosis": DiagnosisSettings,
 }
+POINT = get_args(site_model().model_fields["points"].annotation)[0]
+PART = get_args(POINT.model_fields["parts"].annotation)[0]
 SITE = {
     "Top level": model.Site,
     "`assets`": model.Asset,
-    "`points`": model.Point,
-    "A point's `parts`": model.Part,
+    "`points`": model.InspectionPoint,
+    "A point's `parts`": PART,
     "A `pose`": schedule.Pose,
     "`schedule`": schedule.Schedule,
     "Its `patrols`": schedule.Patrol,
     "Its `charging` and `blackouts`": schedule.Window,
     "Its `outages`": schedule.Outage,
     "Its `night_patrol`": schedule.NightPatrol,
-    "`robots`": schedule.Robot,
+    "`robots`": schedule.RobotEntry,
     "`docks`": schedule.Dock,
     "`battery`": schedule.Battery,
 }
@@ -99,7 +103,7 @@ def node_page(name: str) -> str:
 def files() -> dict[Path, str]:
     return {
         DOCS / "settings.md": page(),
-        DOCS / "site.schema.json": json.dumps(model.Site.model_json_schema(), indent=2, ensure_ascii=False) + "\n",
+        DOCS / "site.schema.json": json.dumps(site_model().model_json_schema(), indent=2, ensure_ascii=False) + "\n",
     } | {DOCS / "nodes" / f"{name}.md": node_page(name) for name in SETTINGS}
 
 

@@ -55,6 +55,7 @@ def started(name: str, **parameters: object) -> Iterator[Any]:
     try:
         node = getattr(import_module(f"gridpatrol_nodes.{module}"), class_name)()
         yield node
+        node.close()
         node.destroy_node()
     finally:
         rclpy.shutdown()

@@ -15,8 +15,8 @@ from launch_ros.actions import Node
 from gridpatrol.cli import report
 from gridpatrol.errors import UsageError
 from gridpatrol.resources import time_zone
-from gridpatrol_nodes.isolation import isolate
-from gridpatrol_nodes.launching import Chain, arguments
+from gridpatrol_nodes.launching.chain import Chain, arguments
+from gridpatrol_nodes.transport.isolation import isolate
 from gridpatrol_sim.yard import write_site
 from launch import Action, LaunchContext, LaunchDescription
 

@@ -3,7 +3,7 @@
 from launch.actions import OpaqueFunction
 
 from gridpatrol.errors import UsageError
-from gridpatrol_nodes.launching import Chain, arguments
+from gridpatrol_nodes.launching.chain import Chain, arguments
 from launch import Action, LaunchContext, LaunchDescription
 
 

@@ -2,15 +2,15 @@
 
 from launch.actions import OpaqueFunction
 
-from gridpatrol.imaging.frame import Kind
-from gridpatrol_nodes.launching import Chain, arguments
+from gridpatrol.imaging.frame import CameraKind
+from gridpatrol_nodes.launching.chain import Chain, arguments
 from launch import Action, LaunchContext, LaunchDescription
 
 
 def start(context: LaunchContext) -> list[Action]:
     chain = Chain(context, replay=False)
-    main: Kind = "visible" if chain.camera_settings().get("camera") == "visible" else "thermal"
-    sides: tuple[Kind, ...] = "thermal", "visible"
+    main: CameraKind = "visible" if chain.camera_settings().get("camera") == "visible" else "thermal"
+    sides: tuple[CameraKind, ...] = "thermal", "visible"
     topics = {kind: chain.given[f"{kind}_topic"] for kind in sides if f"{kind}_topic" in chain.given}
     kinds = {main, *topics}
     if source := chain.given.get("source") or chain.stored("camera_driver").get("source"):

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import settings
 from making import lacking, unrouted
 
-from gridpatrol_nodes.isolation import isolate
+from gridpatrol_nodes.transport.isolation import isolate
 
 isolate(os.environ)
 # Torch's threads spin while they wait for each other, and the other worker has the other core.
@@ -68,3 +69,24 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def serve():
+    started = []
+
+    def start(*words):
+        started.append(
+            subprocess.Popen(
+                ["gridpatrol", "serve", *words, "--port", "0"],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+        )
+        return re.fullmatch(r"The console is at (https?://127\.0\.0\.1:\d+)/\n", started[-1].stdout.readline())[1]
+
+    yield start
+    for server in started:
+        server.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.communicate(timeout=30)[0]

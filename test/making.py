@@ -12,10 +12,10 @@ import yaml
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from gridpatrol.diagnosis.finding import Finding
 from gridpatrol.imaging.cameras import centikelvin
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
+from gridpatrol.inspectors.registry import read_finding
 from gridpatrol_sim.bay import render_bay, write_centikelvin
 from gridpatrol_sim.yard import bay_parts
 
@@ -47,9 +47,9 @@ def unrouted(counters):
 
 def finding(grade="critical", asset=None, **changes):
     hours = {"critical": 24, "serious": 168}.get(grade)
-    usual = {"kind": "thermal", "label": "connector", "box": (217, 74, 239, 94), "peak": (228, 84), "t1": 118.0}
+    usual = {"kind": "thermal", "label": "connector", "box": (217, 74, 239, 94), "peak": (228, 84)}
     usual |= {"rule": "dlt664", "reason": "T1 118 °C > Tc 110 °C", "advice": "Repair it.", "deadline_hours": hours}
-    return Finding(grade=grade, asset=asset, **usual | changes)
+    return read_finding({"grade": grade, "asset": asset, "t1": 118.0} | usual | changes)
 
 
 BAY = render_bay().celsius

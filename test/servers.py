@@ -23,7 +23,7 @@ from aiosmtpd.controller import Controller
 from making import lacking, wait_for
 from paho.mqtt import client as mqtt
 
-from gridpatrol.records.database import Records
+from gridpatrol.storage.database import Records
 
 PASSWORD = "hunter2-of-the-database"
 

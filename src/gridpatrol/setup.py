@@ -14,9 +14,9 @@ setup(
     package_data={
         NAME: [
             "py.typed",
-            "records/report/templates/*",
-            "records/migrations/*.py",
-            "records/migrations/*/*.py",
+            "reporting/templates/*",
+            "storage/migrations/*.py",
+            "storage/migrations/*/*.py",
             "data/config/*.*",
             "data/config/*/*",
             "data/models/*",

@@ -23,7 +23,7 @@ setup(
                 "patrol_scheduler",
             )
         ],
-        "gridpatrol.checks": [f"ros = {NAME}.checkup:checks"],
-        "gridpatrol.live": [f"ros = {NAME}.live_view:capture"],
+        "gridpatrol.checks": [f"ros = {NAME}.commands.doctor:checks"],
+        "gridpatrol.live": [f"ros = {NAME}.commands.teach:capture"],
     },
 )

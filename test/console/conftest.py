@@ -1,8 +1,6 @@
 import contextlib
 import re
 import shutil
-import signal
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -11,8 +9,8 @@ from making import lacking
 from playwright.sync_api import sync_playwright
 
 from gridpatrol.cli.main import main
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
 from gridpatrol_sim.yard import write_site
 
 TRICKS = "<script>document.title='run'</script>", "=1+1"
@@ -37,27 +35,6 @@ def made_once(tmp_path_factory):
 def yard(made_once, tmp_path):
     folder = shutil.copytree(made_once, tmp_path / "yard")
     return SimpleNamespace(out=folder / "out", site=folder / "site.yaml", tricks=TRICKS)
-
-
-@pytest.fixture
-def serve():
-    started = []
-
-    def start(*words):
-        started.append(
-            subprocess.Popen(
-                ["gridpatrol", "serve", *words, "--port", "0"],
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-            )
-        )
-        return re.fullmatch(r"The console is at (https?://127\.0\.0\.1:\d+)/\n", started[-1].stdout.readline())[1]
-
-    yield start
-    for server in started:
-        server.send_signal(signal.SIGINT)
-        assert "Traceback" not in server.communicate(timeout=30)[0]
 
 
 @pytest.fixture(scope="session")

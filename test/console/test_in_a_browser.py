@@ -4,6 +4,7 @@ import pytest
 from making import lines
 from playwright.sync_api import expect
 
+from gridpatrol.inspectors.registry import site_model
 from gridpatrol.site.loading import load_site
 
 
@@ -53,7 +54,7 @@ def test_from_the_first_page_to_closing_an_alert(page, serve, yard, command):
 
 
 def test_correcting_a_point(page, serve, yard):
-    before = load_site(yard.site).site.points[0].parts
+    before = load_site(yard.site, site_model()).site.points[0].parts
     page.goto(serve(yard.out, "--site", yard.site) + "/map")
     page.get_by_role("link", name="bay-1", exact=True).click()
     box, scale = (
@@ -79,7 +80,7 @@ def test_correcting_a_point(page, serve, yard):
     page.get_by_label("Right").fill("230")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("status")).to_have_text("Saved.")
-    after = load_site(yard.site).site.points[0].parts
+    after = load_site(yard.site, site_model()).site.points[0].parts
     assert (after[0].asset, after[0].phase, after[0].emissivity) == ("007", "L1", 1)
     assert [new - old for new, old in zip(after[1].box, before[1].box, strict=True)] == [6, -4, 11, -1]
     assert (after[2:5], after[5].asset, after[5].type, len(after)) == (before[2:5], "SA-1", "surge_arrester", 6)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from making import bay_folder
 
-from gridpatrol.records.alerts import utc_now
+from gridpatrol.storage.alert_log import utc_now
 
 
 def test_a_patrols_report_is_one_file_with_all_that_a_crew_needs(command, yard, tmp_path, page):

@@ -7,11 +7,11 @@ import requests
 from history import fill
 from making import finding, seen
 
-from gridpatrol.records import schema
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records
-from gridpatrol.records.recorder import Recorder
-from gridpatrol.records.sensors import store_readings
+from gridpatrol.monitoring.sensors import store_readings
+from gridpatrol.recording.recorder import Recorder
+from gridpatrol.storage import schema
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
 from gridpatrol_console.users import add_user
 
 

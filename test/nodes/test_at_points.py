@@ -6,10 +6,11 @@ from rclpy.duration import Duration
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Header
 
+from gridpatrol.inspectors.registry import site_model
 from gridpatrol.site.loading import load_site
 from gridpatrol_msgs.msg import AtPoint, Inspection
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import image_message
 
 
 def test_only_frames_taken_at_the_point_are_credited_to_it(launch, probe, tmp_path):
@@ -68,5 +69,5 @@ def test_teaching_from_the_running_robot(probe, tmp_path):
     words = "--live", "ir", "--namespace", probe.namespace, "--camera", "centikelvin", "--point", "bay"
     with subprocess.Popen(["gridpatrol", "teach", "--site", tmp_path / "site.yaml", *words]) as teaching:
         probe.until(lambda: teaching.poll() is not None, send)
-    (point,) = load_site(tmp_path / "site.yaml").site.points
+    (point,) = load_site(tmp_path / "site.yaml", site_model()).site.points
     assert (point.pose.x, point.pose.yaw, point.pan, point.tilt, bool(point.parts)) == (4.5, 1.571, -0.5, 0.25, True)

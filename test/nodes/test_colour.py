@@ -7,8 +7,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from gridpatrol_msgs.msg import Alert, Inspection
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import image_message
 from gridpatrol_sim.bay import render_bay
 from gridpatrol_sim.yard import oil_photo
 

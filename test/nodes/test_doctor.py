@@ -5,7 +5,7 @@ from making import BAY, bay_site, counts, lines
 from sensor_msgs.msg import BatteryState, Image
 from std_msgs.msg import Header
 
-from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.transport.convert import image_message
 
 
 def doctor(probe, *words):

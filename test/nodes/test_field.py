@@ -26,10 +26,10 @@ from std_msgs.msg import Header
 
 from gridpatrol.errors import UsageError
 from gridpatrol_msgs.msg import Alert, Inspection
-from gridpatrol_nodes import qos, shared_memory
-from gridpatrol_nodes.convert import image_message
-from gridpatrol_nodes.isolation import DOMAINS, isolate
-from gridpatrol_nodes.tally import Tally
+from gridpatrol_nodes.transport import qos, shared_memory
+from gridpatrol_nodes.transport.convert import image_message
+from gridpatrol_nodes.transport.frame_counter import FrameCounter
+from gridpatrol_nodes.transport.isolation import DOMAINS, isolate
 from gridpatrol_sim.bay import render_bay
 
 
@@ -46,12 +46,12 @@ def test_each_node_is_killed_in_turn_and_every_frame_is_processed_or_counted(lau
     def send():
         sent.append(camera.publish(image()))
 
-    def tally():
+    def counter():
         path = tmp_path / "out/frames.json"
         return json.loads(path.read_text()).get("thermal") if path.exists() else None
 
     def settled():
-        count = tally()
+        count = counter()
         return len(sent) - count["processed"] - count["dropped"] if count["last"] == len(sent) else None
 
     def unseen_at_the_start():
@@ -67,14 +67,14 @@ def test_each_node_is_killed_in_turn_and_every_frame_is_processed_or_counted(lau
         probe.until(lambda: settled() is not None, slowly)
         return settled()
 
-    probe.until(tally, send)
+    probe.until(counter, send)
     before = unseen_at_the_start()
     for name in ("thermal_segmenter", "detector", "diagnosis_rules", "alert_publisher"):
         next(node for node in run.nodes if f"__node:={name}" in node.cmdline()).kill()
         killed_at = len(sent)
-        probe.until(lambda killed_at=killed_at: tally()["last"] > killed_at, send)
+        probe.until(lambda killed_at=killed_at: counter()["last"] > killed_at, send)
     assert unseen_at_the_start() == before
-    assert tally()["dropped"] > 40
+    assert counter()["dropped"] > 40
     assert len(lines(command("alerts", tmp_path / "out", "--json")[1])) == 1
 
 
@@ -120,16 +120,16 @@ def test_a_fault_seen_once_while_the_alert_publisher_is_dead_is_still_raised(lau
 @given(st.lists(st.lists(st.booleans(), max_size=8), max_size=4))
 def test_the_tally_misses_no_frame_over_restarts_of_the_camera_and_of_itself(lives):
     with tempfile.TemporaryDirectory() as folder:
-        tally, sent = Tally(Path(folder)), 1
-        tally.add("thermal", 100)
+        counter, sent = FrameCounter(Path(folder)), 1
+        counter.add("thermal", 100)
         # A restart shows in a lower number, so each life is no longer than the one before.
         for arrivals in sorted(lives, key=len, reverse=True):
-            tally.save()
-            tally, sent = Tally(Path(folder)), sent + len(arrivals) + 1
+            counter.save()
+            counter, sent = FrameCounter(Path(folder)), sent + len(arrivals) + 1
             for number, arrives in enumerate([*arrivals, True], 1):
                 if arrives:
-                    tally.add("thermal", number)
-        assert sum(tally.figures().values()) == sent
+                    counter.add("thermal", number)
+        assert sum(counter.figures().values()) == sent
 
 
 def test_a_looping_bag_turns_the_clock_back_and_doubles_no_alert(launch, probe, command, tmp_path):

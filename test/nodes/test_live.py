@@ -18,8 +18,8 @@ from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
 from gridpatrol_msgs.msg import Alert, Inspection
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import image_message
 from gridpatrol_sim.bay import render_bay
 from gridpatrol_sim.yard import oil_photo
 

@@ -14,11 +14,11 @@ from sqlalchemy import select
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
-from gridpatrol.records import schema
-from gridpatrol.records.database import Records
+from gridpatrol.storage import schema
+from gridpatrol.storage.database import Records
 from gridpatrol_msgs.action import Patrol
 from gridpatrol_msgs.msg import Alert, PatrolState
-from gridpatrol_nodes import qos
+from gridpatrol_nodes.transport import qos
 from gridpatrol_sim.yard import write_site
 
 START = datetime.fromisoformat("2030-07-01T07:59:30+02:00").timestamp()

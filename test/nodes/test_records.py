@@ -11,8 +11,8 @@ from servers import PASSWORD
 from std_msgs.msg import Header
 
 from gridpatrol_msgs.msg import Alert, SensorReading
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import image_message
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import image_message
 from gridpatrol_sim.bay import render_bay
 
 

@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from gridpatrol_nodes import qos
+from gridpatrol_nodes.transport import qos
 
 VIEW = yaml.safe_load((ROOT / "config/gridpatrol.rviz").read_text())["Visualization Manager"]
 TYPES = {"rviz_default_plugins/Image": Image, "rviz_default_plugins/MarkerArray": MarkerArray}

@@ -1,6 +1,4 @@
-import ast
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -9,50 +7,10 @@ import bootstrap
 import pytest
 from making import ROOT
 
-LAYERS = [
-    "imaging",
-    "segmentation",
-    "detection",
-    "diagnosis",
-    "site",
-    "inspection",
-    "chain",
-    "patrol",
-    "records",
-    "checkup",
-    "cli",
-]
-ROS = re.compile(r"rclpy|cv_bridge|launch.*|\w+_msgs")
-ROS_AND_TORCH = re.compile(rf"{ROS.pattern}|torch.*|gridpatrol_\w+")
 
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom):
-            yield node.module.split(".")
-        elif isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-
-
-def test_the_librarys_imports_run_one_way():
-    package = ROOT / "src/gridpatrol/gridpatrol"
-    for path in package.rglob("*.py"):
-        own = path.relative_to(package).with_suffix("").parts[0]
-        for top, layer, *_ in ([*name, ""] for name in imports(path)):
-            assert not ROS_AND_TORCH.fullmatch(top), path
-            if top == "gridpatrol" and {own, layer} <= set(LAYERS):
-                assert LAYERS.index(layer) <= LAYERS.index(own), path
-
-
-@pytest.mark.parametrize(
-    ("package", "allowed"),
-    [("console", ""), ("train", "torch torchvision"), ("nodes", "ROS"), ("sim", "ROS gridpatrol_nodes")],
-)
-def test_the_other_packages_use_the_library_and_not_each_other(package, allowed):
-    for path in (ROOT / f"src/gridpatrol_{package}/gridpatrol_{package}").rglob("*.py"):
-        for top, *_ in imports(path):
-            name = "ROS" if ROS.fullmatch(top) else top
-            assert not ROS_AND_TORCH.fullmatch(top) or name in {f"gridpatrol_{package}", *allowed.split()}, path
+def test_imports_run_one_way():
+    done = subprocess.run(["lint-imports", "--no-cache"], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_the_models_are_small_and_each_has_a_card():

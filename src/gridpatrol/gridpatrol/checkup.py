@@ -13,18 +13,19 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import func, select
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings
+from gridpatrol.alerts.delivery.settings import load_delivery
+from gridpatrol.chain import Diagnoser
 from gridpatrol.detection.detector import Detector, DetectorSettings
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
+from gridpatrol.inspectors.settings import DiagnosisSettings
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.records import schema
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import DATABASE_FILE, Records
-from gridpatrol.records.delivery.settings import load_delivery
-from gridpatrol.records.settings import RetentionSettings
 from gridpatrol.resources import MODELS
+from gridpatrol.storage import schema
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import DATABASE_FILE, Records
+from gridpatrol.storage.settings import RetentionSettings
 
 Status = Literal["ok", "skipped", "warning", "failed"]
 MIN_FREE_MB = 100

@@ -3,7 +3,7 @@
 import math
 
 Box = tuple[float, float, float, float]
-Point = tuple[int, int]
+Pixel = tuple[int, int]
 Pose = tuple[float, float, float]
 """x and y in metres and yaw in radians, in the map frame."""
 
@@ -36,11 +36,11 @@ def union(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
-def centre(box: Box) -> Point:
+def centre(box: Box) -> Pixel:
     return int((box[0] + box[2]) / 2), int((box[1] + box[3]) / 2)
 
 
-def contains(box: Box, point: Point, margin: float = 0) -> bool:
+def contains(box: Box, point: Pixel, margin: float = 0) -> bool:
     return box[0] - margin <= point[0] + 0.5 <= box[2] + margin and box[1] - margin <= point[1] + 0.5 <= box[3] + margin
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gridpatrol.detection.detector import Detection
-from gridpatrol.diagnosis.finding import SEVERITY, Finding, Grade, Measurement
+from gridpatrol.findings import SEVERITY, Finding, Grade, Measurement
+from gridpatrol.hot_spot import HotSpot
 from gridpatrol.imaging.frame import Frame, Status
-from gridpatrol.segmentation.spot import HotSpot
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Inspection:
             "temperature": _temperatures(frame),
             "detections": list(map(_record, self.detections)),
             "hot_spots": list(map(_record, self.hot_spots)),
-            "findings": list(map(_record, self.findings)),
+            "findings": [finding.record() for finding in self.findings],
             "oil_level": self.oil_level,
             **(self._of_point() if self.point else {}),
         }
@@ -68,7 +68,7 @@ class Inspection:
         return json.dumps(self.result(), allow_nan=False)
 
 
-def _record(item: Detection | HotSpot | Finding | Measurement) -> dict[str, Any]:
+def _record(item: Detection | HotSpot | Measurement) -> dict[str, Any]:
     fields = vars(item)
     return fields | {name: list(map(float, fields[name])) for name in ("box", "body") if fields.get(name)}
 

@@ -8,12 +8,14 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import or_, select
 
+from gridpatrol.alerts import cases, lifecycle, listing
+from gridpatrol.alerts.lifecycle import ACTIONS
 from gridpatrol.imaging import palettes
-from gridpatrol.records import alerts, cases, evidence, listing, schema
-from gridpatrol.records.alerts import ACTIONS, ACTIVE, CLOSED, utc_now
-from gridpatrol.records.database import Row, rows
-from gridpatrol.records.overlay import plain_picture
+from gridpatrol.reporting.overlay import plain_picture
 from gridpatrol.resources import Strict
+from gridpatrol.storage import alert_log, evidence, schema
+from gridpatrol.storage.alert_log import ACTIVE, CLOSED, Alert, utc_now
+from gridpatrol.storage.database import Row, rows
 from gridpatrol_console import coverage, series
 from gridpatrol_console.context import Console, ConsoleOf
 from gridpatrol_console.correcting import Correction, correct, version_of
@@ -30,13 +32,13 @@ def _plain(row: Row) -> dict[str, Any]:
     return {name: value for name, value in row.items() if name not in ("version", "unsent", "series")}
 
 
-def alert_rows(console: Console, state: Which, page: int) -> list[Row]:
+def alert_rows(console: Console, state: Which, page: int) -> list[Alert]:
     with console.records.reading() as connection:
         chosen = schema.alerts.c.state.in_(ACTIVE if state == "open" else CLOSED)
         return list(listing.listed(connection, chosen, limit=PAGE, offset=PAGE * (page - 1)))
 
 
-def one_alert(console: Console, name: str) -> Row:
+def one_alert(console: Console, name: str) -> Alert:
     with console.records.reading() as connection:
         for alert in listing.listed(connection, schema.alerts.c.id == name):
             return alert
@@ -56,23 +58,23 @@ def get_alert(console: ConsoleOf, name: str) -> dict[str, Any]:
     with console.records.reading() as connection:
         latest = select(findings).where(findings.c.alert == name).order_by(findings.c.at.desc()).limit(20)
         return listing.describe(alert, console.records, utc_now()) | {
-            "evidence": alert["evidence"],
-            "history": list(map(_plain, alerts.history(connection, name))),
+            "evidence": alert.evidence,
+            "history": list(map(_plain, alert_log.history(connection, name))),
             "sightings": list(map(_plain, rows(connection, latest))),
-            "cases": cases.nearest(connection, alerts.finding_of(alert), name),
+            "cases": cases.nearest(connection, alert.finding, name),
         }
 
 
-class Deed(Strict):
+class ActionRequest(Strict):
     by: str = Field("", max_length=200, description="who does it; with a login, it is the user")
     why: str = Field("", max_length=10_000, description="needed to resolve or dismiss")
 
 
 @router.post("/alerts/{name}/{verb}")
-def act_on_alert(request: Request, console: ConsoleOf, name: str, verb: Verb, deed: Deed) -> dict[str, Any]:
+def act_on_alert(request: Request, console: ConsoleOf, name: str, verb: Verb, asked: ActionRequest) -> dict[str, Any]:
     one_alert(console, name)
     with console.records.writing() as connection:
-        alerts.act(connection, name, ACTIONS[verb], request.state.user or deed.by, deed.why)
+        lifecycle.act(connection, name, ACTIONS[verb], request.state.user or asked.by, asked.why)
     return get_alert(console, name)
 
 

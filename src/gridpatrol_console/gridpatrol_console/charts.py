@@ -1,10 +1,12 @@
 """Where things go in the drawings. The templates turn these into SVG."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.patrol.timetable import moment
@@ -27,14 +29,9 @@ class Axis:
 
 def ticks(low: float, high: float) -> list[float]:
     """About five round values that span the range."""
-    rough = max(high - low, 0.02 * abs(high), 1e-6 if high else 1) / 4
-    step = next(
-        n * 10 ** math.floor(math.log10(rough))
-        for n in (1, 2, 5, 10)
-        if n * 10 ** math.floor(math.log10(rough)) >= rough
-    )
-    first = math.floor(low / step)
-    return [number * step for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
+    locator = MaxNLocator(nbins=5, steps=[1, 2, 5, 10])
+    marks: list[float] = np.asarray(locator.tick_values(*locator.nonsingular(low, high))).tolist()
+    return marks
 
 
 def trend_chart(group: list[Series], zone: tzinfo) -> dict[str, Any]:

@@ -8,14 +8,15 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings
+from gridpatrol.alignment.points import TaughtPoints
+from gridpatrol.chain import Diagnoser
 from gridpatrol.errors import UsageError
+from gridpatrol.inspectors.settings import DiagnosisSettings
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records
-from gridpatrol.records.report.display import templates, zone_of
+from gridpatrol.reporting.display import templates, zone_of
 from gridpatrol.site.model import Site
-from gridpatrol.site.points import Points
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
 from gridpatrol_console.users import Users
 
 
@@ -49,7 +50,7 @@ class Console:
         return self.diagnoser.points.site if self.diagnoser.points else None
 
     @property
-    def points(self) -> Points:
+    def points(self) -> TaughtPoints:
         if self.diagnoser.points is None:
             raise HTTPException(404, "this needs the site file: start the console with --site FILE")
         return self.diagnoser.points

@@ -6,11 +6,11 @@ from fastapi import HTTPException
 from pydantic import Field
 
 from gridpatrol.geometry import Box
-from gridpatrol.records.schema import identity
+from gridpatrol.inspectors.registry import site_model
 from gridpatrol.resources import Strict
 from gridpatrol.site.editing import editing, on_one_line
-from gridpatrol.site.model import Point
-from gridpatrol.site.points import Points
+from gridpatrol.site.model import InspectionPoint
+from gridpatrol.storage.schema import identity
 from gridpatrol_console.context import Console
 
 
@@ -28,14 +28,14 @@ class Correction(Strict):
     parts: list[CorrectedPart]
 
 
-def version_of(point: Point) -> str:
+def version_of(point: InspectionPoint) -> str:
     return identity(point.model_dump_json())
 
 
 def correct(console: Console, name: str, correction: Correction) -> None:
     """Keys that the console does not show, and comments, stay with their parts."""
     diagnoser = console.diagnoser
-    with editing(console.points.file.path) as draft:
+    with editing(console.points.file.path, site_model()) as draft:
         point = draft.file.site.point(name)
         if version_of(point) != correction.version:
             raise HTTPException(409, "somebody has changed this point since you opened it: load the page again")
@@ -59,5 +59,5 @@ def correct(console: Console, name: str, correction: Correction) -> None:
         for gone in sorted(set(range(len(point.parts))) - set(kept), reverse=True):
             del listed[gone]
         entry["parts"] = listed
-        checked = Points(draft.checked(), diagnoser.rules, diagnoser.defect_rules.oil.surfaces)
+        checked = diagnoser.checked_points(draft.checked())
         checked.taught(name, point.kind or "thermal")

@@ -6,13 +6,13 @@ from typing import Any
 
 from sqlalchemy import Connection, Text, column, func, select, values
 
-from gridpatrol.diagnosis.finding import SEVERITY
+from gridpatrol.findings import SEVERITY
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.records.alerts import ACTIVE
-from gridpatrol.records.database import Row, rows
-from gridpatrol.records.schema import alerts, patrols, visits
 from gridpatrol.site.model import Site
 from gridpatrol.site.schedule import DAY
+from gridpatrol.storage.alert_log import ACTIVE
+from gridpatrol.storage.database import Row, rows
+from gridpatrol.storage.schema import alerts, patrols, visits
 
 
 def patrol_list(connection: Connection, *conditions: Any, limit: int = 50, offset: int = 0) -> list[dict[str, Any]]:

@@ -7,13 +7,15 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse, StreamingResponse
 from sqlalchemy import func, select
 
-from gridpatrol.diagnosis.finding import SEVERITY, Finding
-from gridpatrol.records import evidence, listing, schema
-from gridpatrol.records.alerts import ACTIVE, finding_of, utc_now
-from gridpatrol.records.report.page import report
-from gridpatrol.records.report.scope import Scope
-from gridpatrol.records.report.sheet import readings_csv
+from gridpatrol.alerts import listing
+from gridpatrol.findings import SEVERITY
+from gridpatrol.inspectors.registry import read_finding
+from gridpatrol.reporting.page import report
+from gridpatrol.reporting.scope import Scope
+from gridpatrol.reporting.sheet import readings_csv
 from gridpatrol.site.schedule import DAY
+from gridpatrol.storage import evidence, schema
+from gridpatrol.storage.alert_log import ACTIVE, utc_now
 from gridpatrol_console import api, charts, coverage, series
 from gridpatrol_console.api import PAGE, Days, Page
 from gridpatrol_console.context import Console, ConsoleOf
@@ -49,9 +51,10 @@ def first_page(request: Request, console: ConsoleOf, state: api.Which = "open", 
 def alert_page(request: Request, console: ConsoleOf, name: str, sighting: str | None = None) -> Response:
     alert, whole, table = api.one_alert(console, name), api.get_alert(console, name), schema.evidence
     chosen = next((each for each in whole["sightings"] if each["id"] == sighting), None)
-    finding = Finding.from_record(chosen["finding"]) if chosen else finding_of(alert)
+    finding = read_finding(chosen["finding"]) if chosen else alert.finding
+    proof = chosen["evidence"] if chosen else alert.evidence
     with console.records.reading() as connection:
-        own = select(table.c.id, table.c.raw_type, table.c.has_photo).where(table.c.id == (chosen or alert)["evidence"])
+        own = select(table.c.id, table.c.raw_type, table.c.has_photo).where(table.c.id == proof)
         kept = connection.execute(own).mappings().first()
         photo = kept["id"] if kept and kept["has_photo"] else evidence.latest_photo(connection, name)
     facts = {name: whole[name] for name in ("history", "sightings", "cases")}
@@ -61,8 +64,10 @@ def alert_page(request: Request, console: ConsoleOf, name: str, sighting: str | 
 
 
 @router.post("/alerts/{name}/{verb}")
-def act(request: Request, console: ConsoleOf, name: str, verb: api.Verb, deed: Annotated[api.Deed, Form()]) -> Response:
-    return RedirectResponse(f"/alerts/{api.act_on_alert(request, console, name, verb, deed)['id']}", 303)
+def act(
+    request: Request, console: ConsoleOf, name: str, verb: api.Verb, asked: Annotated[api.ActionRequest, Form()]
+) -> Response:
+    return RedirectResponse(f"/alerts/{api.act_on_alert(request, console, name, verb, asked)['id']}", 303)
 
 
 @router.get("/assets")
@@ -129,8 +134,9 @@ def patrol_page(request: Request, console: ConsoleOf, name: str) -> Response:
 
 @router.get("/point")
 def point_page(request: Request, console: ConsoleOf, id: str) -> Response:
-    point, diagnoser = api.get_point(console, id), console.diagnoser
-    types = diagnoser.defect_rules.oil.surfaces if point["camera"] == "visible" else list(diagnoser.rules.parts)
+    point = api.get_point(console, id)
+    inspectors = console.diagnoser.inspectors("visible" if point["camera"] == "visible" else "thermal")
+    types = [name for inspector in inspectors for name in inspector.part_types]
     return console.page(request, "point.html", point=point, types=types)
 
 

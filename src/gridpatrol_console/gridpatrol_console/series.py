@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, column, select, values
 
-from gridpatrol.records.database import Row, rows
-from gridpatrol.records.schema import Moment, readings
 from gridpatrol.site.model import Site
+from gridpatrol.storage.database import Row, rows
+from gridpatrol.storage.schema import Moment, readings
 
 POINTS = 160
 SISTERS = 3

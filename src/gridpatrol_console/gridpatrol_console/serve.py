@@ -9,7 +9,7 @@ from pathlib import Path
 import uvicorn
 
 from gridpatrol.errors import UsageError
-from gridpatrol.records.database import Records
+from gridpatrol.storage.database import Records
 from gridpatrol_console.app import make_app
 from gridpatrol_console.context import Console
 from gridpatrol_console.guard import LOOPBACK

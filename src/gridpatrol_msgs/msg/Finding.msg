@@ -25,3 +25,5 @@ string reason     # the rule that fired, with its figures
 string[] notes
 float64 deadline_hours
 string advice
+
+string details    # a JSON object of whatever else this kind of finding holds, as in results.jsonl; may be empty

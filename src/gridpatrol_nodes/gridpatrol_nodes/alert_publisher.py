@@ -7,27 +7,27 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_msgs.msg import Header, UInt64
 
-from gridpatrol.diagnosis.finding import SEVERITY
-from gridpatrol.diagnosis.rules import load_rules
+from gridpatrol.alerts import listing
+from gridpatrol.alerts.delivery.settings import load_delivery
 from gridpatrol.errors import UsageError
+from gridpatrol.findings import SEVERITY
 from gridpatrol.geometry import Pose
 from gridpatrol.imaging.sources import EARLIEST_STAMP
 from gridpatrol.inspection import Inspection
-from gridpatrol.records import listing
-from gridpatrol.records.database import Row
-from gridpatrol.records.delivery.settings import load_delivery
-from gridpatrol.records.folder import LiveFolder
-from gridpatrol.records.keeper import Keeper
-from gridpatrol.records.recorder import Recorder
-from gridpatrol.records.run import Run
-from gridpatrol.records.sensors import SensorReading
+from gridpatrol.inspectors.thermal.rules import load_rules
+from gridpatrol.monitoring.sensors import SensorReading
+from gridpatrol.recording.batch import BatchRecorder
+from gridpatrol.recording.folder import LiveFolder
+from gridpatrol.recording.live import RecordWriter
+from gridpatrol.recording.recorder import Recorder
+from gridpatrol.storage.database import Row
 from gridpatrol_msgs import msg
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.alert_topic import AlertTopic
-from gridpatrol_nodes.convert import read_finding, read_inspection, read_pose, read_time
 from gridpatrol_nodes.settings import AlertSettings
 from gridpatrol_nodes.stage import HEALTHY, Health, Stage, follow_pose
-from gridpatrol_nodes.tally import Tally
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.alert_topic import AlertTopic
+from gridpatrol_nodes.transport.convert import read_finding, read_inspection, read_pose, read_time
+from gridpatrol_nodes.transport.frame_counter import FrameCounter
 
 
 class AlertPublisher(Stage):
@@ -68,7 +68,7 @@ class AlertPublisher(Stage):
 class _Replay:
     def __init__(self, node: Stage, settings: AlertSettings, topic: AlertTopic) -> None:
         self._node, self._topic = node, topic
-        self._run = Run(settings.output, settings.robot, settings.delivery if settings.notify else None)
+        self._run = BatchRecorder(settings.output, settings.robot, settings.delivery if settings.notify else None)
         self._announced: set[str] = set()
 
     def add(self, inspection: Inspection, message: msg.Inspection) -> None:
@@ -97,17 +97,17 @@ class _Live:
     def __init__(self, node: Stage, settings: AlertSettings, topic: AlertTopic) -> None:
         self._node, self._topic, self._rules = node, topic, load_rules(settings.rules)
         self._folder = LiveFolder(settings.output)
-        self._tally = Tally(self._folder.path)
-        node.figures = self._tally.figures
-        node.create_timer(1.0, self._tally.save, clock=node.steady)
+        self._counter = FrameCounter(self._folder.path)
+        node.figures = self._counter.figures
+        node.create_timer(1.0, self._counter.save, clock=node.steady)
         self._write_fault: dict[str, str] = {}
         self._pose: Pose | None = None
         delivery = load_delivery(settings.delivery)
-        self._keeper = Keeper(self._folder.path, settings.robot, delivery, settings, node.now, {"topic": topic})
+        self._writer = RecordWriter(self._folder.path, settings.robot, delivery, settings, node.now, {"topic": topic})
         # The topic's memory ended with the last process.
-        for notice in self._keeper.record(lambda recorder: listing.standing(recorder.records, node.now())):
+        for notice in self._writer.record(lambda recorder: listing.standing(recorder.records, node.now())):
             topic.publish(notice)
-        self._keeper.start()
+        self._writer.start()
         node.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
         self._heard_since = math.inf
         node.create_subscription(msg.Inspection, "recent_findings", self._on_recent, qos.RECENT)
@@ -122,7 +122,7 @@ class _Live:
         now, patrol = self._node.now(), message.at.patrol or None
         self._heard_since = min(self._heard_since, now.timestamp())
         self._record(lambda recorder: recorder.add(inspection, now, self._pose, patrol).events, message.header)
-        self._tally.add(message.kind, message.number)
+        self._counter.add(message.kind, message.number)
         try:
             self._folder.add(inspection)
             self._write_fault = {}
@@ -157,14 +157,14 @@ class _Live:
         def with_header(recorder: Recorder) -> None:
             for event in work(recorder):
                 self._topic.caused_by(event["id"], header)
-                self._keeper.hurry()
+                self._writer.hurry()
 
-        self._keeper.record(with_header)
+        self._writer.record(with_header)
 
     def faults(self) -> dict[str, str]:
-        return self._write_fault | dict(self._keeper.faults)
+        return self._write_fault | dict(self._writer.faults)
 
     def close(self) -> None:
-        self._keeper.close()
-        self._tally.save()
+        self._writer.close()
+        self._counter.save()
         self._folder.close()

@@ -13,15 +13,15 @@ from std_msgs.msg import Header, UInt64
 
 from gridpatrol.errors import UnreadableError, UsageError
 from gridpatrol.imaging.cameras import Camera
-from gridpatrol.imaging.frame import Frame, Kind, Pixels
+from gridpatrol.imaging.frame import Array, CameraKind, Frame
 from gridpatrol.imaging.sources import Recording
 from gridpatrol.imaging.video import is_live, read_video, whole_url
 from gridpatrol.inspection import Inspection
 from gridpatrol_msgs import msg
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import image_message, inspection_message
 from gridpatrol_nodes.settings import DriverSettings
 from gridpatrol_nodes.stage import HEALTHY, Stage
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import image_message, inspection_message
 
 RECONNECT_SECONDS = 2.0
 SUBSCRIBER_SECONDS = 10.0
@@ -48,7 +48,7 @@ class CameraDriver(Stage):
             self._playing = self._play()
             self.create_timer(1 / settings.rate, lambda: next(self._playing, None), clock=self.steady)
 
-    def _advertise(self, kinds: set[Kind]) -> None:
+    def _advertise(self, kinds: set[CameraKind]) -> None:
         self._images = {kind: self.create_publisher(Image, f"{kind}/image_raw", qos.NEWEST) for kind in kinds}
         self._infos = {kind: self.create_publisher(CameraInfo, f"{kind}/camera_info", qos.NEWEST) for kind in kinds}
 
@@ -57,7 +57,7 @@ class CameraDriver(Stage):
             return Header(stamp=self.get_clock().now().to_msg(), frame_id=self._settings.frame_id)
         return Header(stamp=Time(sec=recorded.stamp.sec, nanosec=recorded.stamp.nanosec), frame_id=recorded.frame_id)
 
-    def _publish(self, kind: Kind, pixels: Pixels, header: Header) -> None:
+    def _publish(self, kind: CameraKind, pixels: Array, header: Header) -> None:
         height, width = pixels.shape[:2]
         if self._images[kind].get_subscription_count():
             self._images[kind].publish(image_message(pixels, header))
@@ -113,7 +113,7 @@ class CameraDriver(Stage):
         }
         self._queue: Iterator[tuple[Frame, Any]] = self._recording.with_headers()
         self._next = next(self._queue, None)
-        self._branch: Kind | None = None
+        self._branch: CameraKind | None = None
         self.create_subscription(UInt64, "processed", lambda count: self._feed(count.data), qos.LATCHED)
         self.create_timer(1.0, self._check_patience, clock=self.steady)
         self._feed(0)

@@ -11,11 +11,11 @@ from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
 from gridpatrol_msgs import msg
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.camera_input import CameraInput
-from gridpatrol_nodes.convert import inspection_message, read_inspection
 from gridpatrol_nodes.settings import DetectorNodeSettings
 from gridpatrol_nodes.stage import Stage
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.camera_input import CameraInput
+from gridpatrol_nodes.transport.convert import inspection_message, read_inspection
 
 
 class DetectorNode(Stage):

@@ -7,17 +7,18 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Temperature
 
-from gridpatrol.chain import AMBIENT_RANGE, Diagnoser, Known
+from gridpatrol.chain import Diagnoser
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import printable
+from gridpatrol.inspectors.settings import AMBIENT_RANGE, RobotContext
 from gridpatrol_msgs import msg
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.arrivals import Arrivals
-from gridpatrol_nodes.convert import inspection_message, read_inspection
+from gridpatrol_nodes.rviz.findings import FindingsView
 from gridpatrol_nodes.settings import RulesSettings
 from gridpatrol_nodes.stage import HEALTHY, Stage
-from gridpatrol_nodes.views import Views
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import inspection_message, read_inspection
+from gridpatrol_nodes.transport.point_tracker import PointTracker
 
 RECENT_SECONDS = 3.0
 
@@ -29,9 +30,9 @@ class DiagnosisRules(Stage):
         self._site_read = self._site_saved()
         self._diagnoser = Diagnoser(settings, Camera(settings))
         self._currents: dict[str, tuple[float, float]] = {}
-        self._arrivals = None if settings.replay else Arrivals(self)
+        self._tracker = None if settings.replay else PointTracker(self)
         self._air, self._air_until = 0.0, -math.inf
-        self._views = Views(self, alone=settings.replay)
+        self._views = FindingsView(self, alone=settings.replay)
         self._output = self.create_publisher(msg.Inspection, "diagnosed", qos.results(settings.replay))
         self._at_points = self.create_publisher(msg.PointResult, "point_results", qos.OUTPUT)
         # A queue for each camera, so that a fast one cannot crowd the other out.
@@ -81,9 +82,9 @@ class DiagnosisRules(Stage):
             self._recent.publish(result)
 
     def _diagnose(self, message: msg.Inspection) -> None:
-        at, now = self._arrivals and self._arrivals.at(message.header), time.monotonic()
+        at, now = self._tracker and self._tracker.at(message.header), time.monotonic()
         currents = {asset: amperes for asset, (amperes, until) in self._currents.items() if now < until}
-        known = Known(self._air if now < self._air_until else None, bool(at and at.dark), currents)
+        known = RobotContext(self._air if now < self._air_until else None, bool(at and at.dark), currents)
         inspection = self._diagnoser(read_inspection(message), at.point if at else None, known)
         self._views.show(inspection, message.header)
         unchanged = {"number": message.number, "image": message.image, "detections": message.detections}

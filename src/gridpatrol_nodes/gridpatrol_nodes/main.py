@@ -38,7 +38,7 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
     from rclpy.signals import SignalHandlerOptions
 
     from gridpatrol.errors import UnreadableError, UsageError
-    from gridpatrol_nodes.shared_memory import PortWatch, free_abandoned
+    from gridpatrol_nodes.transport.shared_memory import PortWatch, free_abandoned
 
     node_class, stop = getattr(import_module(f"{package}.{module}"), class_name), threading.Event()
     _on_stop(lambda *_: stop.set())

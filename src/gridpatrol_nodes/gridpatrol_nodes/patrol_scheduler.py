@@ -11,22 +11,23 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.errors import UsageError
+from gridpatrol.inspectors.registry import site_model
+from gridpatrol.inspectors.thermal.rules import load_rules
 from gridpatrol.patrol.fleet import member
 from gridpatrol.patrol.mission import Mission
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.records.journal import RecordsJournal
-from gridpatrol.records.naming import robot_name
 from gridpatrol.site.loading import load_site
+from gridpatrol.storage.journal import RecordsJournal
+from gridpatrol.storage.robot_name import robot_name
 from gridpatrol_msgs import msg
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import time_message
-from gridpatrol_nodes.patrol_action import PatrolAction
-from gridpatrol_nodes.ros_robot import RosRobot
-from gridpatrol_nodes.route_view import route_markers
+from gridpatrol_nodes.navigation.patrol_action import PatrolAction
+from gridpatrol_nodes.navigation.robot import RosRobot
+from gridpatrol_nodes.rviz.route import route_markers
 from gridpatrol_nodes.settings import SchedulerSettings
 from gridpatrol_nodes.stage import Health, Stage
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import time_message
 
 TICK_SECONDS, SIMULATED_TICK_SECONDS = 0.25, 0.05
 DISCOVERY_SECONDS = 1.0
@@ -38,7 +39,7 @@ class PatrolScheduler(Stage):
     def __init__(self) -> None:
         super().__init__("patrol_scheduler")
         self._settings = settings = self.read_settings(SchedulerSettings)
-        self._site = site = load_site(settings.site).site
+        self._site = site = load_site(settings.site, site_model()).site
         name = robot_name(Path(settings.output).expanduser(), member(site, settings.robot).name or settings.robot)
         self._robot = RosRobot(self, site.battery, settings)
         self._journal = RecordsJournal(Path(settings.output), name, site)

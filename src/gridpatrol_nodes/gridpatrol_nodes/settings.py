@@ -2,14 +2,14 @@
 
 from pydantic import Field
 
-from gridpatrol.chain import DiagnosisSettings
 from gridpatrol.detection.detector import DetectorSettings
 from gridpatrol.imaging.cameras import CameraSettings
-from gridpatrol.imaging.frame import Kind
+from gridpatrol.imaging.frame import CameraKind
 from gridpatrol.imaging.sources import TopicSettings
+from gridpatrol.inspectors.settings import DiagnosisSettings
 from gridpatrol.patrol.settings import MissionSettings
-from gridpatrol.records.settings import RetentionSettings
 from gridpatrol.resources import Strict
+from gridpatrol.storage.settings import RetentionSettings
 
 
 class StageSettings(Strict):
@@ -31,7 +31,7 @@ class DriverSettings(StageSettings, CameraSettings, TopicSettings):
 
 
 class DetectorNodeSettings(HeadSettings, DetectorSettings):
-    kind: Kind = Field("thermal", description="the branch: thermal, or visible")
+    kind: CameraKind = Field("thermal", description="the branch: thermal, or visible")
 
 
 class RulesSettings(StageSettings, DiagnosisSettings, CameraSettings):
@@ -51,7 +51,7 @@ class SchedulerSettings(StageSettings, MissionSettings):
     output: str = Field(description="the alert publisher's folder")
     robot: str | None = Field(None, description="this robot's name; needed where the site lists several")
     rules: str = Field("dlt664", description="the rule set, which says what heats by voltage")
-    main_camera: Kind = Field("thermal", description="whose result counts at a point without a reference")
+    main_camera: CameraKind = Field("thermal", description="whose result counts at a point without a reference")
     map_frame: str = Field("map", description="the frame of the site's poses")
     pan_joint: str = Field("pan", description="its name in joint_states")
     tilt_joint: str = Field("tilt", description="its name in joint_states")

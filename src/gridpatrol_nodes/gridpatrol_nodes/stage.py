@@ -13,8 +13,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from gridpatrol.resources import validate
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.tally import passed_over
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.frame_counter import passed_over
 
 Health = tuple[bytes, str]
 HEALTHY: Health = DiagnosticStatus.OK, "working"

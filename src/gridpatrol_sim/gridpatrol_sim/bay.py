@@ -9,7 +9,7 @@ import numpy as np
 
 from gridpatrol.detection.detector import Detection
 from gridpatrol.imaging.cameras import centikelvin
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 WIDTH, HEIGHT = 384, 288
 FINE = 4
@@ -19,7 +19,7 @@ PHASES = (82, 192, 302)
 
 @dataclass(frozen=True)
 class Bay:
-    celsius: Pixels
+    celsius: Array
     parts: list[Detection]
     """What was drawn where: for each phase, its current transformer and its two connectors."""
 
@@ -96,5 +96,5 @@ def _connector(canvas: _Canvas, x: int, y: int, side: int, wire: float, celsius:
     canvas.ellipse(x, y, 4.5, 4, celsius)
 
 
-def write_centikelvin(path: Path, celsius: Pixels) -> None:
+def write_centikelvin(path: Path, celsius: Array) -> None:
     path.write_bytes(cv2.imencode(".png", centikelvin(celsius))[1].tobytes())

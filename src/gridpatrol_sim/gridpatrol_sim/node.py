@@ -23,12 +23,12 @@ from gridpatrol.patrol.robot import MotionKind
 from gridpatrol.resources import Strict, time_zone
 from gridpatrol.site.schedule import Pose
 from gridpatrol_msgs.msg import AtPoint, PatrolState
-from gridpatrol_nodes import qos
-from gridpatrol_nodes.convert import image_message, read_pose, time_message
-from gridpatrol_nodes.nav2 import ACTIONS, pose_message
+from gridpatrol_nodes.navigation.nav2 import ACTIONS, pose_message
 from gridpatrol_nodes.stage import Stage
+from gridpatrol_nodes.transport import qos
+from gridpatrol_nodes.transport.convert import image_message, read_pose, time_message
 from gridpatrol_sim import yard
-from gridpatrol_sim.robot import Fate, Goal, SimulatedRobot
+from gridpatrol_sim.robot import Goal, ScriptedOutcome, SimulatedRobot
 
 STEP_SECONDS = 0.05
 DAYLIGHT = range(6, 21)
@@ -101,7 +101,7 @@ class SimulatorNode(Stage):
 
     def _on_order(self, message: String) -> None:
         what, _, how = message.data.partition(" ")
-        if what in ACTIONS and how.split() and set(how.split()) <= set(get_args(Fate)):
+        if what in ACTIONS and how.split() and set(how.split()) <= set(get_args(ScriptedOutcome)):
             self._fates[what] = how.split()
         elif what == "battery" and (how == "silent" or how.isdecimal()):
             self._silent = how == "silent"

@@ -8,7 +8,7 @@ from typing import Literal
 from gridpatrol.geometry import Pose
 from gridpatrol.patrol.robot import MotionKind
 
-Fate = Literal["succeed", "refuse", "abort", "hang"]
+ScriptedOutcome = Literal["succeed", "refuse", "abort", "hang"]
 Ending = Literal["succeeded", "aborted", "cancelled"]
 HOUR = 3600.0
 
@@ -17,7 +17,7 @@ HOUR = 3600.0
 class Goal:
     kind: MotionKind
     target: Pose
-    fate: Fate
+    fate: ScriptedOutcome
     ending: Ending | None = None
     seconds: float = 0
 
@@ -29,7 +29,7 @@ class SimulatedRobot:
     pose: Pose = (0, 0, 0)
     docked: bool = True
     percent: float = 100
-    fate: Callable[[MotionKind], Fate] = lambda _: "succeed"
+    fate: Callable[[MotionKind], ScriptedOutcome] = lambda _: "succeed"
     dock_is_free: Callable[[], bool] = lambda: True
     speed: float = 0.5
     driving_hours: float = 6

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from gridpatrol.geometry import Box, Pose
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_sim.bay import render_bay, write_centikelvin
 from gridpatrol_sim.oil import equipment, ground, marks
 from gridpatrol_sim.oil.layer import Layer
@@ -26,7 +26,7 @@ SCHEDULE = {
 }
 
 
-def oil_photo(surfaces: list[str], seed: int = 3) -> tuple[Pixels, list[Box]]:
+def oil_photo(surfaces: list[str], seed: int = 3) -> tuple[Array, list[Box]]:
     """A tank behind gravel and concrete with a stain on each surface named, and the stains' boxes."""
     rng = np.random.default_rng(seed)
     scene = Layer.opaque(np.full((480, 640, 3), 0.7))
@@ -78,12 +78,12 @@ def write_site(folder: Path) -> Path:
 
 
 @functools.cache
-def _pit(leaking: bool) -> Pixels:
+def _pit(leaking: bool) -> Array:
     return oil_photo(["ground"] * leaking)[0]
 
 
 @functools.cache
-def _bay_photo() -> Pixels:
+def _bay_photo() -> Array:
     """Pale porcelain and steel against a blue sky, shaded as the thermogram is."""
     rise = cv2.resize(render_bay(0, fault=None).celsius, (640, 480), interpolation=cv2.INTER_CUBIC)
     sky = np.linspace((225, 170, 120), (240, 220, 200), 480)[:, None]
@@ -96,12 +96,12 @@ def air(dark: bool) -> float:
 
 
 @functools.cache
-def _bay(name: str | None, dark: bool) -> Pixels:
+def _bay(name: str | None, dark: bool) -> Array:
     fault = air(dark) + 98 if name == HOT_BAY else None
     return render_bay(air(dark), fault, warm_body=4 * (dark and name == WARM_BAY)).celsius
 
 
-def views(pose: Pose, dark: bool, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
+def views(pose: Pose, dark: bool, rng: np.random.Generator) -> tuple[Array, Array]:
     """The thermogram and the photo from this pose.
 
     One clamp is hot and the transformer leaks. One current transformer is warm, which shows only in the dark.
@@ -110,7 +110,7 @@ def views(pose: Pose, dark: bool, rng: np.random.Generator) -> tuple[Pixels, Pix
     # The robot never stops twice on the same spot.
     off = np.array([[1, 0, 4 * math.sin(pose[0] + dark)], [0, 1, 3 * math.cos(pose[0] + dark)]])
 
-    def seen(pixels: Pixels) -> Pixels:
+    def seen(pixels: Array) -> Array:
         return cv2.warpAffine(pixels, off, pixels.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
     photo = _pit(leaking=True) if name == PIT[0] else _bay_photo()

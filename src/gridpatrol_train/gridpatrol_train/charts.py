@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from gridpatrol.detection.card import Card
 from gridpatrol.imaging import tone
-from gridpatrol.imaging.frame import Kind
+from gridpatrol.imaging.frame import CameraKind
 from gridpatrol_train.mistakes import Pairing, pair_up
 from gridpatrol_train.scoring import Attempt, Scores
 
@@ -70,7 +70,7 @@ def _confusion(pairs: list[Pairing], classes: list[str]) -> Figure:
     return figure
 
 
-def _worst(attempts: list[Attempt], pairs: list[list[Pairing]], kind: Kind) -> Figure:
+def _worst(attempts: list[Attempt], pairs: list[list[Pairing]], kind: CameraKind) -> Figure:
     wrong = [[pair for pair in found if not pair.right] for found in pairs]
     ranked = sorted(zip(attempts, wrong, strict=True), key=lambda entry: -len(entry[1]))
     figure = Figure(figsize=(16, 10), layout="constrained")

@@ -12,7 +12,7 @@ import torch
 from gridpatrol.detection.card import METADATA_KEY, Card
 from gridpatrol.detection.runtime import OnnxNetwork
 from gridpatrol.errors import UsageError
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_train.network.model import TwoStage
 from gridpatrol_train.weights import HALF_SUFFIX
 
@@ -20,7 +20,7 @@ OPSET = 17
 BOX_TOLERANCE, SCORE_TOLERANCE = 0.5, 0.005
 
 
-def export(model: TwoStage, card: Card, path: Path, example: Pixels | None = None) -> None:
+def export(model: TwoStage, card: Card, path: Path, example: Array | None = None) -> None:
     """Write the file, and keep it only if ONNX Runtime gives torch's answers on `example`, a prepared picture."""
     model = copy.deepcopy(model).cpu().eval().to(memory_format=torch.contiguous_format)
     halved = set()
@@ -60,7 +60,7 @@ def export(model: TwoStage, card: Card, path: Path, example: Pixels | None = Non
         draft.unlink(missing_ok=True)
 
 
-def agreement(boxes: Pixels, scores: Pixels, other_boxes: Pixels, other_scores: Pixels) -> float:
+def agreement(boxes: Array, scores: Array, other_boxes: Array, other_scores: Array) -> float:
     """The share of the first proposals that the second also has. Rounding may reorder those that nearly tie."""
     same_box = np.abs(boxes[:, None] - other_boxes).max(axis=2) < BOX_TOLERANCE
     same_scores = np.abs(scores[:, None] - other_scores).max(axis=2) < SCORE_TOLERANCE

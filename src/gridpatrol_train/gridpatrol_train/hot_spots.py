@@ -10,9 +10,9 @@ from torch.nn import functional
 from gridpatrol.geometry import contains
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_file
-from gridpatrol.segmentation.relief import Relief
-from gridpatrol.segmentation.segmenter import segment
-from gridpatrol.segmentation.temperature import candidates
+from gridpatrol.inspectors.thermal.spots.peak_map import PeakMap
+from gridpatrol.inspectors.thermal.spots.segmenter import segment
+from gridpatrol.inspectors.thermal.spots.temperature import candidates
 from gridpatrol_train.data.formats import read_splits
 from gridpatrol_train.data.labels import LabelledSet
 
@@ -26,7 +26,7 @@ def examples(data: LabelledSet, camera: Camera) -> list[tuple[list[float], bool]
         frame, _ = segment(next(read_file(sample.path, camera)))
         boxes = sample.boxes_on(*frame.pixels.shape[1::-1])
         found: set[int] = set()
-        for candidate in candidates(Relief(frame)):
+        for candidate in candidates(PeakMap(frame)):
             inside = {number for number, box in enumerate(boxes) if contains(box, candidate.peak)}
             if not inside or inside - found:
                 rows.append((candidate.features, bool(inside)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import onnx
 
 from gridpatrol.detection.runtime import load_runtime
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol.resources import writing_whole
 
 HEAVY_PARTS = ("/trunk/", "/head/body/", "/proposer/hidden/")
@@ -17,14 +17,14 @@ HEAVY_PARTS = ("/trunk/", "/head/body/", "/proposer/hidden/")
 
 
 class _Examples:
-    def __init__(self, pictures: list[Pixels]) -> None:
-        self._feeds: Iterator[dict[str, Pixels]] = ({"image": picture[None]} for picture in pictures)
+    def __init__(self, pictures: list[Array]) -> None:
+        self._feeds: Iterator[dict[str, Array]] = ({"image": picture[None]} for picture in pictures)
 
-    def get_next(self) -> dict[str, Pixels] | None:
+    def get_next(self) -> dict[str, Array] | None:
         return next(self._feeds, None)
 
 
-def quantise(source: Path, target: Path, pictures: list[Pixels]) -> None:
+def quantise(source: Path, target: Path, pictures: list[Array]) -> None:
     """`pictures` are prepared as the network takes them, and set the range of each layer."""
     runtime = load_runtime()
     from onnxruntime import quantization

@@ -17,7 +17,7 @@ from gridpatrol.detection.coco import coco_document
 from gridpatrol.detection.detector import Detection, restore, select
 from gridpatrol.detection.prepare import pad, prepare
 from gridpatrol.geometry import area
-from gridpatrol.imaging.frame import Frame, Kind, Pixels
+from gridpatrol.imaging.frame import Array, CameraKind, Frame
 from gridpatrol_train.data.labels import Label, LabelledSet, Sample
 from gridpatrol_train.network.model import TwoStage
 
@@ -35,7 +35,7 @@ class Attempt:
     detections: list[Detection]
 
 
-def attempt(detect: Callable[[Frame], list[Detection]], data: LabelledSet, kind: Kind) -> list[Attempt]:
+def attempt(detect: Callable[[Frame], list[Detection]], data: LabelledSet, kind: CameraKind) -> list[Attempt]:
     attempts = []
     for sample in tqdm(data.samples, unit="picture", desc="scoring", disable=None, leave=False):
         frame = sample.frame(kind)
@@ -80,15 +80,15 @@ class Scores:
             judge.evaluate()
             judge.accumulate()
         # By IoU threshold, recall, class and size; -1 where there is no such object.
-        self._precision: Pixels = judge.eval["precision"][..., -1]
+        self._precision: Array = judge.eval["precision"][..., -1]
 
-    def curves(self) -> dict[str, Pixels]:
+    def curves(self) -> dict[str, Array]:
         """Precision at IoU 0.5 for each hundredth of recall, by class."""
         curves = zip(self.classes, self._precision[0, :, :, 0].T, strict=True)
         return {name: curve for name, curve in curves if curve[0] >= 0}
 
     def summary(self) -> dict[str, Any]:
-        def scores(precision: Pixels) -> dict[str, float | None]:
+        def scores(precision: Array) -> dict[str, float | None]:
             return {"ap50": _mean(precision[0]), "ap": _mean(precision)}
 
         return scores(self._precision[..., 0]) | {
@@ -97,7 +97,7 @@ class Scores:
         }
 
 
-def _mean(precision: Pixels) -> float | None:
+def _mean(precision: Array) -> float | None:
     return round(float(np.mean(precision[precision >= 0])), 4) if (precision >= 0).any() else None
 
 

@@ -3,21 +3,20 @@
 import getpass
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from gridpatrol.alerts import cases, lifecycle, listing
+from gridpatrol.alerts.delivery import wording
+from gridpatrol.alerts.lifecycle import ACTIONS
 from gridpatrol.cli.table import STYLES, new_table, terminal
-from gridpatrol.diagnosis.finding import Finding
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.frame import printable
-from gridpatrol.records import alerts, cases, listing, schema
-from gridpatrol.records.alerts import ACTIONS, ACTIVE
-from gridpatrol.records.database import Records, Row
-from gridpatrol.records.delivery import wording
-from gridpatrol.records.schema import UNJUDGED
+from gridpatrol.storage import alert_log, schema
+from gridpatrol.storage.alert_log import ACTIVE, Alert, utc_now
+from gridpatrol.storage.database import Records
+from gridpatrol.storage.schema import UNJUDGED
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,68 +33,70 @@ def run(args: Namespace) -> int:
     if args.action and not args.ids:
         raise UsageError(f"name the alert to {args.action}")
     with closing(Records.open(args.records, create=False)) as records:
-        lines = [listing.describe(alert, records, alerts.utc_now()) for alert in _chosen(records, args)]
+        chosen, now = _chosen(records, args), utc_now()
         with records.reading() as connection:
-            lines = [line | _more(connection, line) for line in lines] if args.action == "show" else lines
-            unjudged = connection.execute(select(func.count()).where(schema.visits.c.status.in_(UNJUDGED))).scalar_one()
-    if args.json or args.action == "show":
-        for line in lines:
-            print(json.dumps(line)) if args.json else _print_whole(line)
-    else:
-        _print_table(lines, 0 if args.action else unjudged)
+            if args.action == "show":
+                for alert in chosen:
+                    _show(alert, records, connection, args.json)
+            elif args.json:
+                for alert in chosen:
+                    print(json.dumps(listing.describe(alert, records, now)))
+            else:
+                unjudged = select(func.count()).where(schema.visits.c.status.in_(UNJUDGED))
+                _print_table(chosen, 0 if args.action else connection.execute(unjudged).scalar_one())
     return 0
 
 
-def _chosen(records: Records, args: Namespace) -> Sequence[Row]:
+def _chosen(records: Records, args: Namespace) -> list[Alert]:
     if args.action in ACTIONS:
         by, why = printable(getpass.getuser() if args.by is None else args.by), printable(args.why)
         with records.writing() as connection:
-            return [alerts.act(connection, name, ACTIONS[args.action], by, why) for name in args.ids]
+            return [lifecycle.act(connection, name, ACTIONS[args.action], by, why) for name in args.ids]
     with records.reading() as connection:
         if args.action:
-            return [alerts.find(connection, name) for name in args.ids]
+            return [lifecycle.find(connection, name) for name in args.ids]
         return listing.listed(connection, *[schema.alerts.c.state.in_(ACTIVE)] * args.open)
 
 
-def _more(connection: Connection, line: dict[str, Any]) -> dict[str, Any]:
-    history = [
-        {"at": listing.stamp(event["at"]), "event": event["kind"], "by": event["by"], "note": event["note"]}
-        for event in alerts.history(connection, line["id"])
-    ]
-    return {"history": history, "cases": cases.nearest(connection, Finding.from_record(line["finding"]), line["id"])}
-
-
-def _print_whole(line: dict[str, Any]) -> None:
-    finding = Finding.from_record(line["finding"])
-    shown = [
-        ("alert", f"{line['id']}, {line['state']}"),
-        ("what", f"{line['grade']}: {finding.title}"),
-        ("why", "; ".join([finding.reason, *finding.notes])),
-        ("to do", f"{finding.advice} {wording.due(line)}"),
-        ("seen", line["point"] or line["source"]),
-        *([("picture", line["picture"])] if line["picture"] else []),
-        *(
-            (e["event"], f"{wording.local(e['at'])}, by {e['by']}{': ' + e['note'] if e['note'] else ''}")
-            for e in line["history"]
-        ),
-        *(("like case", wording.case_line(case)) for case in line["cases"]),
-    ]
+def _show(alert: Alert, records: Records, connection: Connection, as_json: bool) -> None:
+    finding, events = alert.finding, alert_log.history(connection, alert.id)
+    nearest = cases.nearest(connection, finding, alert.id)
+    if as_json:
+        history = [{"at": listing.stamp(e["at"]), "event": e["kind"], "by": e["by"], "note": e["note"]} for e in events]
+        print(json.dumps(listing.describe(alert, records, utc_now()) | {"history": history, "cases": nearest}))
+        return
     table = new_table("", "", show_header=False)
-    for row in shown:
-        table.add_row(*row)
+    table.add_row("alert", f"{alert.id}, {alert.state}")
+    table.add_row("what", f"{alert.grade}: {finding.title}")
+    table.add_row("why", "; ".join([finding.reason, *finding.notes]))
+    table.add_row("to do", f"{finding.advice} {wording.due(alert)}")
+    table.add_row("seen", alert.point or alert.source)
+    if picture := listing.picture_of(alert, records):
+        table.add_row("picture", str(picture))
+    for event in events:
+        note = f": {event['note']}" if event["note"] else ""
+        table.add_row(event["kind"], f"{wording.local(event['at'])}, by {event['by']}{note}")
+    for case in nearest:
+        table.add_row("like case", wording.case_line(case))
     terminal().print(table, "")
 
 
-def _print_table(lines: list[dict[str, Any]], unjudged: int) -> None:
-    table, console = new_table("id", "grade", "state", "what", "T1 °C", "repair by"), terminal()
-    for line in lines:
-        finding = Finding.from_record(line["finding"])
-        unsure = line["provisional"] or line["grade"] == "unknown"
-        due = wording.local(line["deadline"]) if line["deadline"] else "check first" if unsure else "next maintenance"
-        due = "" if line["closed"] else due + ", OVERDUE" * line["overdue"]
-        grade = line["grade"] + " (provisional)" * line["provisional"]
-        style = "dim" if line["closed"] else STYLES.get(line["grade"])
-        table.add_row(line["id"], grade, line["state"], finding.title, finding.t1_text, due, style=style)
-    console.print(table if lines else "No alerts.")
+def _due(alert: Alert) -> str:
+    if alert.closed:
+        return ""
+    if alert.deadline:
+        return wording.local(alert.deadline) + (", OVERDUE" if alert.is_overdue(utc_now()) else "")
+    return "check first" if alert.provisional or alert.grade == "unknown" else "next maintenance"
+
+
+def _print_table(alerts: list[Alert], unjudged: int) -> None:
+    table, console = new_table("id", "grade", "state", "what", "reading", "repair by"), terminal()
+    for alert in alerts:
+        grade = f"{alert.grade} (provisional)" if alert.provisional else alert.grade
+        style = "dim" if alert.closed else STYLES.get(alert.grade)
+        table.add_row(
+            alert.id, grade, alert.state, alert.finding.title, alert.finding.headline, _due(alert), style=style
+        )
+    console.print(table if alerts else "No alerts.")
     if unjudged:
         console.print(f"Frames or points that could not be judged: {unjudged}. They may hide defects.")

@@ -7,11 +7,11 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from gridpatrol import checkup
-from gridpatrol.chain import DiagnosisSettings
 from gridpatrol.checkup import Check
 from gridpatrol.cli.options import add_settings, read_settings
 from gridpatrol.cli.table import new_table, terminal
 from gridpatrol.imaging.cameras import Camera, CameraSettings
+from gridpatrol.inspectors.settings import DiagnosisSettings
 
 STYLES = {"failed": "bold red", "warning": "yellow", "skipped": "dim"}
 

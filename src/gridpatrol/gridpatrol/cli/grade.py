@@ -5,10 +5,11 @@ from argparse import ArgumentParser, Namespace
 from typing import get_args
 
 from gridpatrol.cli.options import add_settings, read_settings
-from gridpatrol.diagnosis.finding import Heating
-from gridpatrol.diagnosis.grading import Conditions, Reading, grade
-from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.errors import UsageError
+from gridpatrol.inspectors.settings import Conditions
+from gridpatrol.inspectors.thermal.details import Heating
+from gridpatrol.inspectors.thermal.grading import Reading, grade
+from gridpatrol.inspectors.thermal.rules import load_rules
 
 
 def add_arguments(parser: ArgumentParser) -> None:

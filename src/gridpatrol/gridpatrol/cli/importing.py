@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import get_args
 
 from gridpatrol.cli.table import terminal
-from gridpatrol.diagnosis.rules import load_rules
 from gridpatrol.errors import UsageError
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records
-from gridpatrol.records.importing.cells import DateOrder
-from gridpatrol.records.importing.importer import Import
-from gridpatrol.records.importing.kinds import KINDS
+from gridpatrol.inspectors.thermal.rules import load_rules
+from gridpatrol.monitoring.importing.cells import DateOrder
+from gridpatrol.monitoring.importing.importer import Import
+from gridpatrol.monitoring.importing.kinds import KINDS
 from gridpatrol.resources import time_zone
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
 
 SHOWN = 50
 

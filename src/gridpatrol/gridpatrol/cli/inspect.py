@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings, inspect_all
+from gridpatrol.chain import Diagnoser, inspect_all
 from gridpatrol.cli.options import add_settings, read_settings
 from gridpatrol.detection.coco import Picture, coco_document
 from gridpatrol.detection.detector import Detector, DetectorSettings
@@ -18,6 +18,7 @@ from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.sources import Recording, TopicSettings
 from gridpatrol.inspection import Inspection
+from gridpatrol.inspectors.settings import DiagnosisSettings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,9 +57,9 @@ def run(args: Namespace) -> int:
     with ExitStack() as stack:
         folder = table = None
         if args.output:
-            from gridpatrol.records.run import Run
+            from gridpatrol.recording.batch import BatchRecorder
 
-            folder = stack.enter_context(closing(Run(args.output, delivery=args.delivery)))
+            folder = stack.enter_context(closing(BatchRecorder(args.output, delivery=args.delivery)))
         if not args.json:
             from gridpatrol.cli.table import FindingsTable
 

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from datetime import date, datetime, timedelta
 
 from gridpatrol.errors import UsageError
+from gridpatrol.inspectors.registry import site_model
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.patrol.timetable import Slot, moment
 from gridpatrol.site.loading import load_site
@@ -26,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    planner = Planner(load_site(args.site).site)
+    planner = Planner(load_site(args.site, site_model()).site)
     first = args.first or datetime.now(planner.zone).date()
     if not (0 < args.days <= MAX_DAYS and 1970 <= first.year < 9000):
         raise UsageError(f"--days must be from 1 to {MAX_DAYS}, and --from in a year from 1970 on")

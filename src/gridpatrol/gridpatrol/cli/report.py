@@ -7,14 +7,15 @@ from datetime import date
 from pathlib import Path
 
 from gridpatrol.errors import UsageError
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records
-from gridpatrol.records.report.display import zone_of
-from gridpatrol.records.report.page import report
-from gridpatrol.records.report.scope import Scope
-from gridpatrol.records.report.sheet import readings_csv
+from gridpatrol.inspectors.registry import site_model
+from gridpatrol.reporting.display import zone_of
+from gridpatrol.reporting.page import report
+from gridpatrol.reporting.scope import Scope
+from gridpatrol.reporting.sheet import readings_csv
 from gridpatrol.resources import writing_whole
 from gridpatrol.site.loading import load_site
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.output.suffix.lower() not in (".html", ".htm"):
         raise UsageError("the report is HTML: end its name with .html, and print it from a browser for a PDF")
-    site = load_site(args.site).site if args.site else None
+    site = load_site(args.site, site_model()).site if args.site else None
     sheet = args.output.with_suffix(".readings.csv")
     with closing(Records.open(args.records, create=False)) as records:
         with records.reading() as connection:

@@ -4,14 +4,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
+from gridpatrol.alerts.delivery.round import deliver_once
+from gridpatrol.alerts.delivery.settings import load_delivery
 from gridpatrol.cli.options import add_settings, read_settings
-from gridpatrol.records.alerts import utc_now
-from gridpatrol.records.database import Records
-from gridpatrol.records.delivery.round import deliver_once
-from gridpatrol.records.delivery.settings import load_delivery
-from gridpatrol.records.naming import robot_name
-from gridpatrol.records.retention import prune
-from gridpatrol.records.settings import RetentionSettings
+from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
+from gridpatrol.storage.retention import prune
+from gridpatrol.storage.robot_name import robot_name
+from gridpatrol.storage.settings import RetentionSettings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

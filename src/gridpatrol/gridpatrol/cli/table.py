@@ -5,7 +5,7 @@ from collections import Counter
 from rich.console import Console
 from rich.table import Column, Table
 
-from gridpatrol.diagnosis.finding import SEVERITY, Finding
+from gridpatrol.findings import SEVERITY, Finding
 from gridpatrol.imaging.frame import printable
 from gridpatrol.inspection import Inspection
 
@@ -55,14 +55,14 @@ class FindingsTable:
             self._grades[finding.grade] += 1
             grade = finding.grade + " (provisional)" * finding.provisional
             why = "; ".join([finding.reason, *finding.notes])
-            self._rows.append((source, grade, finding.title, finding.t1_text, due(finding), why))
+            self._rows.append((source, grade, finding.title, finding.headline, due(finding), why))
 
     def close(self) -> None:
         console = terminal()
         if self._rows:
             folders = {row[0].rpartition("/")[0] for row in self._rows}
             shared = f"{folders.pop()}/" if len(folders) == 1 else ""
-            table = new_table("frame", "grade", "part", "T1 °C", "repair in", "why")
+            table = new_table("frame", "grade", "part", "reading", "repair in", "why")
             for source, grade, *rest in self._rows:
                 table.add_row(source.removeprefix(shared), grade, *rest, style=STYLES.get(grade.split()[0]))
             console.print(table)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from gridpatrol.chain import Diagnoser, DiagnosisSettings, Known, segmented
+from gridpatrol.chain import Diagnoser, segmented
 from gridpatrol.cli.options import add_settings, read_settings
 from gridpatrol.cli.table import new_table, terminal
 from gridpatrol.detection.detector import Detection, Detector, DetectorSettings
@@ -13,8 +13,9 @@ from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera, CameraSettings
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.imaging.sources import Recording, TopicSettings
-from gridpatrol.records.overlay import jpeg, preview
-from gridpatrol.site.teaching import View, teach
+from gridpatrol.inspectors.settings import DiagnosisSettings, RobotContext
+from gridpatrol.reporting.overlay import jpeg, preview
+from gridpatrol.teaching.points import TeachingView, teach
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,11 +52,11 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _view(args: Namespace, camera: Camera) -> View:
+def _view(args: Namespace, camera: Camera) -> TeachingView:
     if args.path:
-        return View(next(iter(Recording([args.path], camera, read_settings(args, TopicSettings)))))
+        return TeachingView(next(iter(Recording([args.path], camera, read_settings(args, TopicSettings)))))
     for source in entry_points(group="gridpatrol.live"):
-        view: View = source.load()(args.live, camera, args.namespace, args.joints)
+        view: TeachingView = source.load()(args.live, camera, args.namespace, args.joints)
         return view
     raise UsageError("--live needs ROS, and the package gridpatrol_nodes")
 
@@ -80,7 +81,7 @@ def _show(args: Namespace, camera: Camera) -> None:
     for number, part in enumerate(point.parts, 1):
         table.add_row(str(number), part.asset, part.phase, part.type, part.group)
     console.print(table if point.parts else "The point has no parts, so its whole view is watched.")
-    findings = diagnoser(segmented(taught.frame), point.id, Known(teaching=True)).to_announce
+    findings = diagnoser(segmented(taught.frame), point.id, RobotContext(teaching=True)).to_announce
     for finding in findings:
         console.print(f"Already {finding.grade}: {finding.title}: {finding.reason}")
     if any(finding.provisional for finding in findings):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from gridpatrol.imaging.frame import Kind
+from gridpatrol.imaging.frame import CameraKind
 from gridpatrol.resources import Strict
 
 METADATA_KEY = "gridpatrol"
@@ -13,7 +13,7 @@ METADATA_KEY = "gridpatrol"
 class Input(Strict):
     """How a frame is prepared for the network."""
 
-    kind: Kind = "thermal"
+    kind: CameraKind = "thermal"
     width: int = Field(384, ge=32, le=4096, multiple_of=32)
     height: int = Field(288, ge=32, le=4096, multiple_of=32)
     otsu: bool = False

@@ -15,10 +15,10 @@ from gridpatrol.detection.prepare import pad, prepare
 from gridpatrol.detection.runtime import Bfloat16Network, Network, OnnxNetwork, has_bfloat16
 from gridpatrol.errors import UsageError
 from gridpatrol.geometry import Box
-from gridpatrol.imaging.frame import Frame, Kind, Pixels
+from gridpatrol.imaging.frame import Array, CameraKind, Frame
 from gridpatrol.resources import MODELS, Strict, locate, validate
 
-DEFAULT_MODELS: dict[Kind, str] = {"thermal": "thermal", "visible": "oil"}
+DEFAULT_MODELS: dict[CameraKind, str] = {"thermal": "thermal", "visible": "oil"}
 MAX_DETECTIONS = 100
 TILE_OVERLAP = 0.2
 
@@ -46,7 +46,7 @@ class DetectorSettings(Strict):
 class Detector:
     """An exported model. `kind` is the camera that it must suit; None takes any. `callers` threads may share it."""
 
-    def __init__(self, settings: DetectorSettings, kind: Kind | None = None, callers: int = 1) -> None:
+    def __init__(self, settings: DetectorSettings, kind: CameraKind | None = None, callers: int = 1) -> None:
         path = locate("model", settings.model or DEFAULT_MODELS[kind or "thermal"], MODELS, ".onnx")
         self._network: Network = (
             Bfloat16Network(path, settings.threads, callers)
@@ -71,7 +71,7 @@ class Detector:
         boxes, scores = (np.concatenate(part) for part in zip(*self._views(frame.pixels), strict=True))
         return select(boxes, scores, self.card, self.min_score)
 
-    def _views(self, pixels: Pixels) -> Iterator[tuple[Pixels, Pixels]]:
+    def _views(self, pixels: Array) -> Iterator[tuple[Array, Array]]:
         yield self._run(pixels)
         height, width = pixels.shape[:2]
         share = 1 / (self._tiles - (self._tiles - 1) * TILE_OVERLAP)
@@ -85,19 +85,19 @@ class Detector:
             cut = ((np.abs(boxes - [0, 0, tile_width, tile_height]) < 0.01 * tile_width) & inner).any(axis=1)
             yield boxes[~cut] + np.array([x, y, x, y], np.float32), scores[~cut]
 
-    def _run(self, pixels: Pixels) -> tuple[Pixels, Pixels]:
+    def _run(self, pixels: Array) -> tuple[Array, Array]:
         picture, factor = prepare(pixels, self.card.input)
         boxes, scores = self._network(pad(picture, self.card.input))
         return restore(boxes, factor, pixels.shape), scores
 
 
-def restore(boxes: Pixels, factor: float, shape: tuple[int, ...]) -> Pixels:
+def restore(boxes: Array, factor: float, shape: tuple[int, ...]) -> Array:
     """Boxes on the network's input, as boxes within the frame of this shape."""
-    restored: Pixels = np.clip(boxes / factor, 0, np.array(shape[1::-1] * 2, np.float32))
+    restored: Array = np.clip(boxes / factor, 0, np.array(shape[1::-1] * 2, np.float32))
     return restored
 
 
-def select(boxes: Pixels, scores: Pixels, card: Card, min_score: float) -> list[Detection]:
+def select(boxes: Array, scores: Array, card: Card, min_score: float) -> list[Detection]:
     """Threshold the network's boxes (N x 4) and class scores (N x classes), and suppress overlaps in each class."""
     sizes = boxes[:, 2:] - boxes[:, :2]
     rows, labels = np.nonzero((scores >= min_score) & (sizes.min(axis=1) >= 1)[:, None])

@@ -4,10 +4,10 @@ import cv2
 
 from gridpatrol.detection.card import Input
 from gridpatrol.imaging import tone
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 
-def resize(pixels: Pixels, factor: float) -> Pixels:
+def resize(pixels: Array, factor: float) -> Array:
     size = max(round(pixels.shape[1] * factor), 1), max(round(pixels.shape[0] * factor), 1)
     while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
         # Exact halving has a fast path; a general area filter is several times slower on a 4K photo.
@@ -15,7 +15,7 @@ def resize(pixels: Pixels, factor: float) -> Pixels:
     return pixels if size == pixels.shape[1::-1] else cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
-def prepare(pixels: Pixels, spec: Input) -> tuple[Pixels, float]:
+def prepare(pixels: Array, spec: Input) -> tuple[Array, float]:
     """Bytes that fit the network's input, grey for thermal and BGR for colour, and the factor they were scaled by."""
     factor = min(spec.width / pixels.shape[1], spec.height / pixels.shape[0])
     if spec.kind == "visible":
@@ -29,7 +29,7 @@ def prepare(pixels: Pixels, spec: Input) -> tuple[Pixels, float]:
     return picture, factor
 
 
-def pad(picture: Pixels, spec: Input) -> Pixels:
+def pad(picture: Array, spec: Input) -> Array:
     """Fill the input to the right and below with black, as height x width x channels."""
     below, right = spec.height - picture.shape[0], spec.width - picture.shape[1]
     padded = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(0, 0, 0))

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gridpatrol.errors import UsageError
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 UNREADABLE = "{} is not a readable ONNX model: make one with 'gridpatrol export'"
 
@@ -18,7 +18,7 @@ UNREADABLE = "{} is not a readable ONNX model: make one with 'gridpatrol export'
 class Network(Protocol):
     metadata: dict[str, str]
 
-    def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
+    def __call__(self, picture: Array) -> tuple[Array, Array]:
         """Boxes and class scores for one prepared picture."""
 
 
@@ -63,7 +63,7 @@ class OnnxNetwork:
             raise UsageError("CUDA cannot be started: check the driver, and install onnxruntime-gpu[cuda,cudnn]")
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
-    def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
+    def __call__(self, picture: Array) -> tuple[Array, Array]:
         boxes, scores = self._session.run(None, {"image": picture[None]})
         return boxes[0], scores[0]
 
@@ -95,7 +95,7 @@ class Bfloat16Network:
         stored = model.get_rt_info("framework").astype(dict) if model.has_rt_info("framework") else {}
         self.metadata: dict[str, str] = {key: value.astype(str) for key, value in stored.items()}
 
-    def __call__(self, picture: Pixels) -> tuple[Pixels, Pixels]:
+    def __call__(self, picture: Array) -> tuple[Array, Array]:
         if not hasattr(self._own, "request"):
             self._own.request = self._compiled.create_infer_request()
         outputs = self._own.request.infer(picture[None])

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from gridpatrol.errors import UnreadableError, UsageError
 from gridpatrol.imaging import palettes
-from gridpatrol.imaging.frame import MIN_SIDE, Frame, Kind, Pixels, quantiles, sample
+from gridpatrol.imaging.frame import MIN_SIDE, Array, CameraKind, Frame, quantiles, sample
 from gridpatrol.imaging.quality import unfit_photo
 from gridpatrol.resources import CONFIG, Strict, read_yaml, validate
 
@@ -25,7 +25,7 @@ class Preset(Strict):
     """How a kind of camera encodes temperatures."""
 
     description: str = ""
-    kind: Kind = "thermal"
+    kind: CameraKind = "thermal"
     radiometric: bool = True
     scale: float | None = None
     offset: float = 0.0
@@ -77,7 +77,7 @@ class Camera:
         self.kind = self.preset.kind
         self._palette = palettes.load(self.settings.palette) if self.settings.palette else None
 
-    def frame(self, source: str, pixels: Pixels, unit: Unit | None = None) -> Frame:
+    def frame(self, source: str, pixels: Array, unit: Unit | None = None) -> Frame:
         """Make a frame of decoded pixels. `unit` is what the input itself says its floats are in."""
         if min(pixels.shape[:2]) < MIN_SIDE:
             size = f"{pixels.shape[1]} x {pixels.shape[0]}"
@@ -96,7 +96,7 @@ class Camera:
             return frame if unit else replace(frame, raw=pixels)
         return replace(self._counts(source, pixels), raw=pixels)
 
-    def _counts(self, source: str, raw: Pixels) -> Frame:
+    def _counts(self, source: str, raw: Array) -> Frame:
         preset = self.preset
         if preset.scale is None:
             return _unmeasured(source, raw, "raw counts have no unit: name the camera's preset, such as centikelvin")
@@ -111,7 +111,7 @@ class Camera:
         frame = measured(source, celsius, (top - 0.5) * preset.scale + preset.offset)
         return frame if frame.has_temperatures else _unmeasured(source, raw, f"{frame.reason}; {_likely_scale(raw)}")
 
-    def _false_colour(self, source: str, picture: Pixels) -> Frame:
+    def _false_colour(self, source: str, picture: Array) -> Frame:
         low, high = self.settings.range_min, self.settings.range_max
         if self._palette is None or low is None or high is None:
             reason = "an 8-bit picture holds no temperatures: use radiometric data, or give its palette and range"
@@ -124,7 +124,7 @@ class Camera:
         return measured(source, levels * np.float32(high - low) + np.float32(low), high - 0.02 * (high - low))
 
 
-def measured(source: str, celsius: Pixels, ceiling: float = math.inf) -> Frame:
+def measured(source: str, celsius: Array, ceiling: float = math.inf) -> Frame:
     """A frame of float32 temperatures, or an unmeasured one where they cannot be a real scene's."""
     low, high = PLAUSIBLE_PIXEL
     if not (celsius.min() > low and celsius.max() < high):
@@ -141,20 +141,20 @@ def measured(source: str, celsius: Pixels, ceiling: float = math.inf) -> Frame:
     return Frame(source, "thermal", celsius, ceiling=ceiling)
 
 
-def centikelvin(celsius: Pixels) -> Pixels:
+def centikelvin(celsius: Array) -> Array:
     """As the preset of that name reads them. A pixel without a reading is 0."""
-    counts: Pixels = np.nan_to_num((celsius + 273.15) * 100).round().clip(0, 65535).astype(np.uint16)
+    counts: Array = np.nan_to_num((celsius + 273.15) * 100).round().clip(0, 65535).astype(np.uint16)
     return counts
 
 
-def _looks_swapped(raw: Pixels, scale: float) -> bool:
+def _looks_swapped(raw: Array, scale: float) -> bool:
     """Swapped bytes spread a scene over the whole scale, which can leave its median plausible."""
     rows = raw[:: max(len(raw) // 8, 1)]
     rough, swapped = (float(np.abs(np.diff(counts.astype(np.float32))).mean()) for counts in (rows, rows.byteswap()))
     return rough * scale > 3 and rough > 10 * swapped
 
 
-def _likely_scale(raw: Pixels) -> str:
+def _likely_scale(raw: Array) -> str:
     """Name a preset that would make an ordinary scene of these counts."""
     median = int(np.median(sample(raw)))
     for name, preset in presets().items():
@@ -163,16 +163,16 @@ def _likely_scale(raw: Pixels) -> str:
     return "no preset fits: the camera may be sending uncalibrated counts"
 
 
-def _unmeasured(source: str, pixels: Pixels, reason: str) -> Frame:
+def _unmeasured(source: str, pixels: Array, reason: str) -> Frame:
     picture = pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32)
     return Frame(source, "thermal", picture, "unmeasured", reason)
 
 
-def _bytes(pixels: Pixels) -> Pixels:
+def _bytes(pixels: Array) -> Array:
     return cv2.convertScaleAbs(pixels, alpha=255 / (np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1))
 
 
-def _photo(source: str, pixels: Pixels) -> Frame:
+def _photo(source: str, pixels: Array) -> Frame:
     if pixels.ndim == 2 and pixels.dtype != np.uint8:
         reason = "one channel of more than 8 bits is no colour photo: name a thermal camera's preset"
         return Frame(source, "visible", cv2.cvtColor(_bytes(pixels), cv2.COLOR_GRAY2BGR), "unmeasured", reason)

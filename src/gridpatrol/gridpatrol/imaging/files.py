@@ -15,7 +15,7 @@ import numpy as np
 from gridpatrol.errors import UnreadableError
 from gridpatrol.imaging import radiometric, tables
 from gridpatrol.imaging.cameras import Camera, Unit, measured
-from gridpatrol.imaging.frame import MAX_PIXELS, Frame, Pixels
+from gridpatrol.imaging.frame import MAX_PIXELS, Array, Frame
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
@@ -71,7 +71,7 @@ def read_image(source: str, data: bytes, camera: Camera) -> Frame:
     return frame
 
 
-def decode(data: bytes) -> Pixels:
+def decode(data: bytes) -> Array:
     """Decode an image at its own depth, turned as its EXIF data says."""
     from PIL import Image
 
@@ -89,7 +89,7 @@ def decode(data: bytes) -> Pixels:
     return pixels
 
 
-def decode_tiff(data: bytes) -> tuple[list[Pixels], Unit | None]:
+def decode_tiff(data: bytes) -> tuple[list[Array], Unit | None]:
     import tifffile
 
     try:

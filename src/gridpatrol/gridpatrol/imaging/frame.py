@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Pixels = NDArray[Any]
-Kind = Literal["thermal", "visible"]
+Array = NDArray[Any]
+CameraKind = Literal["thermal", "visible"]
 Status = Literal["ok", "unmeasured", "unreadable"]
 
 MAX_PIXELS = 100_000_000
@@ -24,13 +24,13 @@ class Frame:
     """
 
     source: str
-    kind: Kind
-    pixels: Pixels
+    kind: CameraKind
+    pixels: Array
     status: Status = "ok"
     reason: str | None = None
     ceiling: float = math.inf
     """The temperature at which the camera clips."""
-    raw: Pixels | None = None
+    raw: Array | None = None
     """The camera's own counts or false colours, where the temperatures were made from those."""
     painted: bool = False
     """The temperatures were read off false colours, among which a colour bar may be."""
@@ -42,7 +42,7 @@ class Frame:
         return self.kind == "thermal" and self.status == "ok"
 
     @classmethod
-    def unreadable(cls, source: str, kind: Kind, reason: object) -> "Frame":
+    def unreadable(cls, source: str, kind: CameraKind, reason: object) -> "Frame":
         return cls(source, kind, np.zeros((0, 0), np.uint8), "unreadable", " ".join(str(reason).split()))
 
 
@@ -51,13 +51,18 @@ def printable(text: str) -> str:
     return os.fsencode(text).decode(errors="replace")
 
 
-def sample(pixels: Pixels, count: int = 8000) -> Pixels:
+def sample(pixels: Array, count: int = 8000) -> Array:
     """About `count` pixels from an even grid, for statistics whose cost does not grow with the frame."""
     step = max(round(math.sqrt(pixels.shape[0] * pixels.shape[1] / count)), 1)
     return pixels[step // 2 :: step, step // 2 :: step].reshape(-1, *pixels.shape[2:])
 
 
-def quantiles(values: Pixels, *shares: float) -> list[float]:
+def square(side: int) -> Array:
+    """A kernel for OpenCV's morphology."""
+    return np.ones((side, side), np.uint8)
+
+
+def quantiles(values: Array, *shares: float) -> list[float]:
     """Nearest-rank quantiles of the finite values, or NaN where there are none."""
     ordered = np.sort(values[np.isfinite(values)])
     return [float(ordered[round(share * (ordered.size - 1))]) if ordered.size else math.nan for share in shares]

@@ -12,7 +12,7 @@ import numpy as np
 from gridpatrol.errors import UnreadableError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import read_image
-from gridpatrol.imaging.frame import Frame, Pixels
+from gridpatrol.imaging.frame import Array, Frame
 
 # OpenCV names a Bayer pattern by its second row, and ROS by its first.
 BAYER = {
@@ -42,7 +42,7 @@ ENCODINGS: dict[str, tuple[str, int, int | None]] = {
 COMPRESSED_DEPTH_HEADER = 12
 
 
-def image_pixels(image: Any) -> Pixels:
+def image_pixels(image: Any) -> Array:
     """An `Image` as one channel or BGR, in this machine's byte order."""
     if image.encoding not in ENCODINGS:
         raise UnreadableError(f"the image encoding '{image.encoding}' is not supported")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gridpatrol.imaging.frame import Pixels, quantiles, sample
+from gridpatrol.imaging.frame import Array, quantiles, sample
 
 WORKING_SIDE = 320
 MIN_HIGHLIGHT = 45
@@ -11,7 +11,7 @@ MIN_CONTRAST = 12
 MIN_SHARPNESS = 0.18
 
 
-def unfit_photo(photo: Pixels) -> str | None:
+def unfit_photo(photo: Array) -> str | None:
     """Say why no defect could be seen in this BGR photo, or return None."""
     factor = min(WORKING_SIDE / max(photo.shape[:2]), 1)
     size = max(round(photo.shape[1] * factor), 1), max(round(photo.shape[0] * factor), 1)
@@ -27,10 +27,10 @@ def unfit_photo(photo: Pixels) -> str | None:
     return None
 
 
-def sharpness(grey: Pixels, smooth: Pixels) -> float:
+def sharpness(grey: Array, smooth: Array) -> float:
     """How much of their slope the steepest edges lose to more blur, in the worse of the two directions."""
 
-    def steepest(image: Pixels, axis: int) -> float:
+    def steepest(image: Array, axis: int) -> float:
         slopes = cv2.convertScaleAbs(cv2.Sobel(image, cv2.CV_16S, axis, 1 - axis), alpha=0.25)
         counts = np.cumsum(cv2.calcHist([slopes], [0], None, [256], [0, 256]))
         return float(np.interp(0.997 * counts[-1], counts, np.arange(256))) + 0.5

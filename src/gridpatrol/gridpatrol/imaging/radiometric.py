@@ -11,7 +11,7 @@ import numpy as np
 
 from gridpatrol.errors import UnreadableError
 from gridpatrol.imaging.cameras import CameraSettings
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 RAW_DATA, CAMERA_INFO = 1, 32
 RECORD_HEADER = 32
@@ -29,7 +29,7 @@ def is_dji(data: bytes) -> bool:
     return data.startswith(b"\xff\xd8") and b"drone-dji" in data
 
 
-def read_flir(data: bytes, settings: CameraSettings) -> tuple[Pixels, float]:
+def read_flir(data: bytes, settings: CameraSettings) -> tuple[Array, float]:
     """The temperatures in °C, and the one at which the sensor clips."""
     from flyr import FlyrThermogram, records, thermal
 
@@ -54,7 +54,7 @@ def read_flir(data: bytes, settings: CameraSettings) -> tuple[Pixels, float]:
     return celsius, ceiling if math.isfinite(ceiling) else math.inf
 
 
-def embedded_photo(path: Path) -> Pixels | None:
+def embedded_photo(path: Path) -> Array | None:
     """The colour photo that a hand-held FLIR camera saves with its thermogram, in BGR."""
     if path.suffix.lower() not in (".jpg", ".jpeg"):
         return None
@@ -86,6 +86,6 @@ def _little_endian(stream: BinaryIO, index: dict[int, tuple[int, int, int, int]]
     return io.BytesIO(data)
 
 
-def _smoother(raw: Pixels) -> Pixels:
+def _smoother(raw: Array) -> Array:
     """Models differ in the byte order of their counts and do not say which. The wrong one is noise."""
     return min(raw, raw.byteswap(), key=lambda counts: float(cv2.absdiff(counts[1:], counts[:-1]).mean()))

@@ -12,7 +12,7 @@ from gridpatrol.errors import UnreadableError, UsageError
 from gridpatrol.imaging.bags import BAG_SUFFIXES, Bag, is_bag
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import IMAGE_SUFFIXES, TABLE_SUFFIXES, read_file, time_taken
-from gridpatrol.imaging.frame import Frame, Kind
+from gridpatrol.imaging.frame import CameraKind, Frame
 from gridpatrol.imaging.video import VIDEO_SUFFIXES, read_video
 from gridpatrol.resources import Strict
 
@@ -45,7 +45,7 @@ class Recording:
             self._inputs += found
 
     @property
-    def kinds(self) -> set[Kind]:
+    def kinds(self) -> set[CameraKind]:
         """The branches of the chain that these frames need."""
         bags = [item for item in self._inputs if isinstance(item, Bag)]
         kinds = {camera.kind for bag in bags for camera in bag.cameras.values()}

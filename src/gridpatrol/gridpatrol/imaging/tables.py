@@ -8,7 +8,7 @@ import numpy as np
 
 from gridpatrol.errors import UnreadableError
 from gridpatrol.imaging.cameras import Unit
-from gridpatrol.imaging.frame import MIN_SIDE, Pixels
+from gridpatrol.imaging.frame import MIN_SIDE, Array
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 NO_READING = {"", "nan", "n/a", "na", "#n/a", "null", "-", "---"}
@@ -32,7 +32,7 @@ def stated_unit(text: str) -> Unit | None:
     return UNIT_LETTERS[letters.pop()] if letters else None
 
 
-def read_table(data: bytes) -> tuple[Pixels, Unit | None]:
+def read_table(data: bytes) -> tuple[Array, Unit | None]:
     """The grid of values, without titles and row or column numbers, and its unit where the file names one."""
     text = data.decode(json.detect_encoding(data), errors="replace").replace("\u2212", "-").replace("\xa0", " ")
     if "\x00" in text:
@@ -82,7 +82,7 @@ def _is_data(row: list[str], width: int) -> bool:
     return 2 * sum(bool(NUMBER.fullmatch(cell)) or cell in NO_READING for cell in probe) > len(probe)
 
 
-def _grid(rows: dict[int, list[str]]) -> Pixels:
+def _grid(rows: dict[int, list[str]]) -> Array:
     first, second, *_ = rows
     if _counts_up(rows[first][1:]):
         del rows[first]
@@ -115,7 +115,7 @@ def _counts_up(cells: list[str]) -> bool:
     return any([cell.strip() for cell in cells] == [str(n + start) for n in range(len(cells))] for start in (0, 1, 2))
 
 
-def _split_at_decimals(grid: Pixels) -> bool:
+def _split_at_decimals(grid: Array) -> bool:
     """Whether the columns alternate between whole degrees, which vary smoothly, and their decimals."""
     if not (grid == grid.round()).all():
         return False

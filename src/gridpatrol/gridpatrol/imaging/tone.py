@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from gridpatrol.imaging import palettes
-from gridpatrol.imaging.frame import Frame, Pixels, quantiles, sample
+from gridpatrol.imaging.frame import Array, Frame, quantiles, sample
 
 LEVELS = 2048
 
 
-def heat(pixels: Pixels) -> Pixels:
+def heat(pixels: Array) -> Array:
     """One float32 channel in which more is hotter. A pixel with no reading takes a cold value."""
     if pixels.ndim == 3:
         return palettes.brightness_or_level(pixels).astype(np.float32)
@@ -19,13 +19,13 @@ def heat(pixels: Pixels) -> Pixels:
     return values
 
 
-def values(frame: Frame, step: int = 1) -> Pixels:
+def values(frame: Frame, step: int = 1) -> Array:
     """One float32 channel of any frame, from every `step`th pixel: its heat, or a photo's brightness."""
     pixels = np.ascontiguousarray(frame.pixels[::step, ::step])
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY).astype(np.float32) if frame.kind == "visible" else heat(pixels)
 
 
-def equalise(values: Pixels) -> Pixels:
+def equalise(values: Array) -> Array:
     """Spread finite values over 0 to 255, part of the way from a linear stretch to a flat histogram.
 
     Cold sky and one very hot contact would each take most of a linear range and leave the equipment without
@@ -36,10 +36,10 @@ def equalise(values: Pixels) -> Pixels:
     bins = bins.astype(np.uint16)
     counts = np.bincount(sample(bins), minlength=LEVELS).astype(np.float32)
     curve = np.cumsum(cv2.blur(cv2.blur(counts[None], (17, 1)), (17, 1))[0].clip(0) ** 0.7)
-    grey: Pixels = (curve * (255 / curve[-1])).astype(np.uint8).take(bins)
+    grey: Array = (curve * (255 / curve[-1])).astype(np.uint8).take(bins)
     return grey
 
 
-def foreground(grey: Pixels) -> Pixels:
+def foreground(grey: Array) -> Array:
     """OTSU's split of equipment (255) from background (0)."""
     return cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)[1]

@@ -8,7 +8,7 @@ import cv2
 
 from gridpatrol.errors import UnreadableError
 from gridpatrol.imaging.cameras import Camera
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}
 STREAM_TIMEOUT_MS = 5000
@@ -30,7 +30,7 @@ def whole_url(source: str) -> str:
     return next((url for url in os.environ.get(URLS_VARIABLE, "").split() if public_name(url) == source), source)
 
 
-def read_video(source: str, camera: Camera) -> Iterator[Pixels]:
+def read_video(source: str, camera: Camera) -> Iterator[Array]:
     """The pictures of a file until it ends, or of a camera until it fails."""
     capture = _open(source, camera)
     try:

@@ -12,7 +12,7 @@ NAV2_DOCK = Dock(id="home_dock")
 
 
 @dataclass(frozen=True)
-class Member:
+class FleetMember:
     name: str | None
     """None for the one robot of a site that lists none."""
     dock: Dock
@@ -20,23 +20,23 @@ class Member:
     park: Pose | None
 
 
-def members(site: Site) -> list[Member]:
+def members(site: Site) -> list[FleetMember]:
     docks = site.docks or (NAV2_DOCK,)
     if not site.robots:
-        return [Member(None, docks[0], False, None)]
+        return [FleetMember(None, docks[0], False, None)]
     named = {dock.id: dock for dock in docks}
     chosen = {robot.name: named[robot.dock] for robot in site.robots if robot.dock}
     for robot in site.robots:
         chosen.setdefault(robot.name, min(docks, key=list(chosen.values()).count))
     # Without a list of docks, each robot's own Nav2 knows its own.
     return [
-        Member(robot.name, dock, bool(site.docks) and list(chosen.values()).count(dock) > 1, robot.park)
+        FleetMember(robot.name, dock, bool(site.docks) and list(chosen.values()).count(dock) > 1, robot.park)
         for robot in site.robots
         if (dock := chosen[robot.name])
     ]
 
 
-def member(site: Site, name: str | None) -> Member:
+def member(site: Site, name: str | None) -> FleetMember:
     known = {each.name: each for each in members(site)}
     if not site.robots or (name is None and len(known) == 1):
         return next(iter(known.values()))

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from gridpatrol.diagnosis.rules import RuleSet
 from gridpatrol.errors import UsageError
-from gridpatrol.patrol.duty import Duty
+from gridpatrol.inspectors.thermal.rules import RuleSet
+from gridpatrol.patrol.agenda import PatrolAgenda
+from gridpatrol.patrol.capture import CaptureStep
 from gridpatrol.patrol.fleet import member
-from gridpatrol.patrol.look import Look
-from gridpatrol.patrol.mover import Mover
+from gridpatrol.patrol.motion import MotionController
 from gridpatrol.patrol.planner import Planner
-from gridpatrol.patrol.robot import Journal, Robot, Run, Visit
+from gridpatrol.patrol.robot import Journal, PatrolRun, RobotInterface, Visit
 from gridpatrol.patrol.settings import MissionSettings
-from gridpatrol.site.model import Point
+from gridpatrol.site.model import InspectionPoint
 from gridpatrol.site.schedule import Schedule
 
 State = Literal["idle", "patrolling", "returning", "docked", "paused", "needs_help"]
@@ -24,17 +24,23 @@ class Mission:
     """`now` is the site's clock, which may jump. `steady` counts seconds, and never goes back."""
 
     def __init__(
-        self, planner: Planner, name: str, robot: Robot, journal: Journal, rules: RuleSet, settings: MissionSettings
+        self,
+        planner: Planner,
+        name: str,
+        robot: RobotInterface,
+        journal: Journal,
+        rules: RuleSet,
+        settings: MissionSettings,
     ) -> None:
         self.site, self._robot, self._journal, self._settings = planner.site, robot, journal, settings
         self._member = member(self.site, name if self.site.robots else None)
         self.memory = journal.load()
-        self.duty = Duty(planner, name, self._member, robot, journal, self.memory, rules)
-        self._mover = Mover(robot, self._member.dock, self.memory, self._save, settings)
+        self.duty = PatrolAgenda(planner, name, self._member, robot, journal, self.memory, rules)
+        self._motion_controller = MotionController(robot, self._member.dock, self.memory, self._save, settings)
         self._scheduled = self.site.schedule != Schedule()
         self.state: State = "idle"
         self.reason = ""
-        self._look: Look | None = None
+        self._look: CaptureStep | None = None
         self._looks = 0
         self._inhibited = self._homing = False
         self._stuck: str | None = None
@@ -71,10 +77,10 @@ class Mission:
         if self._inhibited:
             raise UsageError("the robot is inhibited")
         self._stuck = None
-        self._mover.give_up_motion()
-        self._mover.try_afresh()
+        self._motion_controller.give_up_motion()
+        self._motion_controller.try_afresh()
 
-    def start(self, points: Sequence[str], now: datetime) -> Run:
+    def start(self, points: Sequence[str], now: datetime) -> PatrolRun:
         """A patrol that a person asks for, of all points unless some are named."""
         route = [self.site.point(name).id for name in dict.fromkeys(points)] or list(self.site.by_id)
         charge, battery = self._robot.charge(), self.site.battery
@@ -93,8 +99,8 @@ class Mission:
 
     def stop(self, steady: float) -> bool:
         """Before the process ends. Returns whether a motion was in hand, and has been cancelled."""
-        self._mover.hold(steady)
-        return self._mover.is_busy
+        self._motion_controller.hold(steady)
+        return self._motion_controller.is_busy
 
     def result(self, visit: str, judged: bool, grade: str, reason: str | None) -> None:
         if self._look:
@@ -106,7 +112,7 @@ class Mission:
         if self.duty.keep(now, self._hindrance(manual=False)) and self._stuck:
             # Each new slot is worth one more round of tries.
             self._stuck = None
-            self._mover.try_afresh()
+            self._motion_controller.try_afresh()
         run = memory.run
         hindrance = self._hindrance(manual=bool(run and run.kind == "manual"))
         if self._look and (hindrance or not run or self._look.announcement.patrol != run.id):
@@ -114,7 +120,7 @@ class Mission:
             self._look, self._looks = None, 0
         if memory.paused and not self._homing:
             self._stand("paused", memory.paused)
-            self._mover.forget_place()
+            self._motion_controller.forget_place()
         elif self._stuck:
             self._stand("needs_help", self._stuck)
         elif run and not hindrance:
@@ -125,9 +131,11 @@ class Mission:
             self._return(hindrance or "")
         else:
             self._stand(self.state if self.state == "docked" else "idle", "the site has no schedule")
-        if self._mover.obstacle:
-            self.state, self.reason = "needs_help", self._mover.obstacle
-        self._help("Nav2", self._mover.obstacle, "Check that Nav2 and its docking server are running and active.")
+        if self._motion_controller.obstacle:
+            self.state, self.reason = "needs_help", self._motion_controller.obstacle
+        self._help(
+            "Nav2", self._motion_controller.obstacle, "Check that Nav2 and its docking server are running and active."
+        )
 
     def _lasted(self, what: str, seconds: float) -> bool:
         return self._steady - self._since.get(what, self._steady) >= seconds
@@ -163,9 +171,9 @@ class Mission:
         self._help(
             "charging", "the robot is docked, but is not charging" * flat, "Check the dock's supply and contacts."
         )
-        if self._stuck and charge.on_charger and self._mover.failed_kind == "dock":
+        if self._stuck and charge.on_charger and self._motion_controller.failed_kind == "dock":
             self._stuck = None
-            self._mover.try_afresh()
+            self._motion_controller.try_afresh()
 
     def _hindrance(self, manual: bool) -> str | None:
         """Why no patrol may be driven just now."""
@@ -182,10 +190,10 @@ class Mission:
         return next((cause for cause, holds in causes.items() if holds), None)
 
     def _stand(self, state: State, reason: str) -> None:
-        self._mover.hold(self._steady)
+        self._motion_controller.hold(self._steady)
         self.state, self.reason = state, reason
 
-    def _patrol(self, run: Run, now: datetime) -> None:
+    def _patrol(self, run: PatrolRun, now: datetime) -> None:
         self.state, self.reason = "patrolling", ""
         if (name := run.next_point) is None:
             self.duty.close(now, "")
@@ -194,26 +202,28 @@ class Mission:
         point = self.site.by_id.get(name)
         if point is None or point.pose is None:
             self._note(Visit(status="missed", at=now, reason="the site file gives it no pose"))
-        elif (progress := self._mover.go(point.pose, self._steady)) == "there":
+        elif (progress := self._motion_controller.go(point.pose, self._steady)) == "there":
             self._measure(point, run, now)
-        elif progress == "failed" and self._mover.failed_kind == "undock":
+        elif progress == "failed" and self._motion_controller.failed_kind == "undock":
             self._get_stuck("undocking")
         elif progress == "failed":
-            self._note(Visit(status="missed", at=now, reason=f"it cannot be reached: {self._mover.failure}"))
+            self._note(
+                Visit(status="missed", at=now, reason=f"it cannot be reached: {self._motion_controller.failure}")
+            )
 
-    def _measure(self, point: Point, run: Run, now: datetime) -> None:
-        self._look = self._look or Look(self._robot, point, run, self._settings, self._steady)
+    def _measure(self, point: InspectionPoint, run: PatrolRun, now: datetime) -> None:
+        self._look = self._look or CaptureStep(self._robot, point, run, self._settings, self._steady)
         if visit := self._look.outcome(now, self._steady):
             self._look, self._looks = None, self._looks + 1
             if visit.status == "ok" or self._looks >= self._settings.attempts:
                 self._note(visit)
             elif self._looks == self._settings.attempts - 1:
                 # Before the last try, take up the pose anew.
-                self._mover.place = None
+                self._motion_controller.place = None
 
     def _note(self, visit: Visit) -> None:
         self._looks = 0
-        self._mover.try_afresh()
+        self._motion_controller.try_afresh()
         self.duty.note(visit)
 
     def _return(self, reason: str) -> None:
@@ -221,9 +231,9 @@ class Mission:
         own, charge = self._member, self._robot.charge()
         has_turn = any(slot.kind == "charging" for slot in self.duty.current)
         needs = charge is None or charge.percent <= self.site.battery.stop
-        stays = self._mover.place == own.dock and self.memory.recharging and not self.duty.dock_is_wanted
+        stays = self._motion_controller.place == own.dock and self.memory.recharging and not self.duty.dock_is_wanted
         goal = own.park if own.shares_dock and not (has_turn or needs or stays) else own.dock
-        progress = self._mover.go(goal, self._steady)
+        progress = self._motion_controller.go(goal, self._steady)
         self.state = "returning" if progress != "there" else "docked" if goal == own.dock else "idle"
         self.reason = reason
         if progress == "failed":
@@ -233,5 +243,5 @@ class Mission:
             self._save()
 
     def _get_stuck(self, subject: str) -> None:
-        self._stuck, self._homing = self._mover.failure, False
+        self._stuck, self._homing = self._motion_controller.failure, False
         self._robot.ask_for_help(subject, self._stuck, "Go to the robot, clear its way and its dock, and resume it.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from gridpatrol.diagnosis.rules import RuleSet
+from gridpatrol.inspectors.thermal.rules import RuleSet
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.patrol.timetable import Slot
 

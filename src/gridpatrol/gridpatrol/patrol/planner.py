@@ -4,7 +4,7 @@ import itertools
 from datetime import UTC, date
 
 from gridpatrol.errors import UsageError
-from gridpatrol.patrol.fleet import Member
+from gridpatrol.patrol.fleet import FleetMember
 from gridpatrol.patrol.timetable import Timetable
 from gridpatrol.site.model import Site
 from gridpatrol.site.schedule import DAY, DAYS
@@ -56,7 +56,7 @@ class Planner(Timetable):
         for robot in self.members:
             self._check_charge(robot)
 
-    def _check_charge(self, robot: Member) -> None:
+    def _check_charge(self, robot: FleetMember) -> None:
         battery = self.site.battery
         if not (battery.endurance and battery.charge_time):
             return

@@ -37,7 +37,7 @@ class Announcement:
     dark: bool
 
 
-class Robot(Protocol):
+class RobotInterface(Protocol):
     def charge(self) -> Charge | None:
         """None for a battery that is silent, or sends nonsense."""
 
@@ -67,7 +67,7 @@ class Visit(BaseModel):
     grade: str = "unknown"
 
 
-class Run(BaseModel):
+class PatrolRun(BaseModel):
     """One patrol of one robot."""
 
     id: str
@@ -88,12 +88,12 @@ class Run(BaseModel):
         return self.points[len(self.visits)] if len(self.visits) < len(self.points) else None
 
 
-class Memory(BaseModel):
+class SavedMission(BaseModel):
     """What outlasts a restart."""
 
     paused: str | None = None
     """Why."""
-    run: Run | None = None
+    run: PatrolRun | None = None
     motion: tuple[MotionKind, str] | None = None
     asked: bool = False
     """A person has sent the robot out or home, and it is not back yet."""
@@ -103,9 +103,9 @@ class Memory(BaseModel):
 
 
 class Journal(Protocol):
-    def load(self) -> Memory: ...
+    def load(self) -> SavedMission: ...
 
-    def save(self, memory: Memory, *changed: Run) -> None:
+    def save(self, memory: SavedMission, *changed: PatrolRun) -> None:
         """All at once, so that a crash cannot part them."""
 
     def state_of(self, run: str) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
-from gridpatrol.patrol.fleet import Member, members, share
+from gridpatrol.patrol.fleet import FleetMember, members, share
 from gridpatrol.resources import time_zone
 from gridpatrol.site.model import Site
 from gridpatrol.site.schedule import DAY, Patrol, Window, clock
@@ -129,7 +129,7 @@ class Timetable:
     def _at(self, slot: Slot) -> timedelta:
         return next(patrol.at for patrol in self.schedule.patrols if patrol.name == slot.name)
 
-    def _member(self, robot: str | None) -> Member:
+    def _member(self, robot: str | None) -> FleetMember:
         return next(each for each in self.members if each.name == robot)
 
     def _turn(self, window: Slot, windows: list[Slot]) -> Slot:
@@ -180,7 +180,7 @@ class Timetable:
         )
 
     @staticmethod
-    def _docked(robot: Member, own: list[Slot], start: datetime, end: datetime) -> timedelta:
+    def _docked(robot: FleetMember, own: list[Slot], start: datetime, end: datetime) -> timedelta:
         """A robot with a dock of its own waits on it."""
         if not robot.shares_dock:
             return end - start

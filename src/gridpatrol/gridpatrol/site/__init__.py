@@ -1,1 +1,1 @@
-"""Assets, inspection points, and reading a visit against what was taught."""
+"""What a site file says, and editing it."""

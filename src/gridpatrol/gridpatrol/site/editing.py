@@ -15,7 +15,7 @@ from ruamel.yaml.util import load_yaml_guess_indent
 
 from gridpatrol.resources import writing_whole
 from gridpatrol.site.loading import SiteFile, load_site, parse_site
-from gridpatrol.site.model import FORMAT
+from gridpatrol.site.model import FORMAT, Site
 
 NEW_SITE = f"# A gridpatrol site.\nformat: {FORMAT}\n".encode()
 
@@ -34,7 +34,7 @@ def on_one_line(content: Any) -> Any:
     return made
 
 
-class Draft:
+class SiteDraft:
     """A site file being changed."""
 
     def __init__(self, file: SiteFile) -> None:
@@ -61,18 +61,18 @@ class Draft:
     def checked(self) -> SiteFile:
         stream = io.StringIO(newline=self._newline)
         self._yaml.dump(self.content, stream)
-        return parse_site(self.file.path, stream.getvalue().encode(self._encoding))
+        return parse_site(self.file.path, stream.getvalue().encode(self._encoding), type(self.file.site))
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[Draft]:
+def editing(path: Path, model: type[Site]) -> Iterator[SiteDraft]:
     """One editor at a time. The file is written only if the block ends well and the result is valid."""
     path = path.expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
-        draft = Draft(load_site(path) if path.exists() else parse_site(path, NEW_SITE))
+        draft = SiteDraft(load_site(path, model) if path.exists() else parse_site(path, NEW_SITE, model))
         yield draft
         with writing_whole(path.resolve()) as stream:
             stream.write(draft.checked().source)

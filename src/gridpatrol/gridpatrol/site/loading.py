@@ -10,10 +10,10 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from gridpatrol.errors import UsageError
-from gridpatrol.site.model import FORMAT, Fault, Point, Site, suggestion
+from gridpatrol.site.model import FORMAT, InspectionPoint, Site, SiteProblem, suggestion
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 20_000_000, 20, 3_000_000
-SHOWN_FAULTS = 10
+SHOWN_PROBLEMS = 10
 NULLS = {"", "~", "null", "Null", "NULL"}
 HINTS = {
     "missing": "this key is needed",
@@ -30,27 +30,28 @@ class SiteFile:
     site: Site
     source: bytes
 
-    def reference(self, point: Point) -> Path:
+    def reference(self, point: InspectionPoint) -> Path:
         """Backslashes are as Windows writes a path."""
         assert point.reference
         return self.path.parent / PureWindowsPath(point.reference).as_posix()
 
-    def refuse(self, faults: Iterable[Fault]) -> None:
+    def refuse(self, problems: Iterable[SiteProblem]) -> None:
         """Raise if there are any."""
-        _refuse(self.path, self.source, list(faults))
+        _refuse(self.path, self.source, list(problems))
 
 
-def load_site(path: str | Path) -> SiteFile:
+def load_site(path: str | Path, model: type[Site]) -> SiteFile:
+    """`model` says which keys a part may have. The registry of inspectors provides it."""
     path = Path(path).expanduser()
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
-        return parse_site(path, path.read_bytes())
+        return parse_site(path, path.read_bytes(), model)
     except OSError as error:
         raise UsageError(f"cannot read the site file {path}: {error.strerror}") from error
 
 
-def parse_site(path: Path, source: bytes) -> SiteFile:
+def parse_site(path: Path, source: bytes, model: type[Site]) -> SiteFile:
     # A large site is a million small objects, which the collector would look through again and again.
     collecting = gc.isenabled()
     gc.disable()
@@ -59,7 +60,7 @@ def parse_site(path: Path, source: bytes) -> SiteFile:
         stated = str(content.get("format", "")) if isinstance(content, dict) else ""
         if stated.isdecimal() and int(stated) > FORMAT:
             raise UsageError(f"{path} has format {stated}, which needs a later gridpatrol")
-        site = Site.model_validate(content)
+        site = model.model_validate(content)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "indent with spaces, not tabs" if b"\t" in source else "check the indentation, brackets and quotes"
@@ -68,13 +69,13 @@ def parse_site(path: Path, source: bytes) -> SiteFile:
     except yaml.YAMLError as error:
         raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except ValidationError as error:
-        _refuse(path, source, [(fault["loc"], _explained(fault)) for fault in error.errors()])
+        _refuse(path, source, [(problem["loc"], _explained(problem, model)) for problem in error.errors()])
         raise
     finally:
         if collecting:
             gc.enable()
     loaded = SiteFile(path, site, source)
-    loaded.refuse(site.cross_faults())
+    loaded.refuse(site.cross_problems())
     return loaded
 
 
@@ -136,29 +137,32 @@ def _content(source: bytes) -> Any:
     return {} if content is None else content
 
 
-def _explained(fault: Any) -> str:
-    if fault["type"] == "extra_forbidden":
-        return f"there is no such key{suggestion(fault['loc'][-1], _model_at(fault['loc'][:-1]).model_fields)}"
-    return HINTS.get(fault["type"]) or str(fault["msg"]).removeprefix("Value error, ")
+def _explained(problem: Any, model: type[Site]) -> str:
+    if problem["type"] == "extra_forbidden":
+        return (
+            f"there is no such key{suggestion(problem['loc'][-1], _model_at(model, problem['loc'][:-1]).model_fields)}"
+        )
+    return HINTS.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")
 
 
-def _model_at(keys: tuple[str | int, ...]) -> type[BaseModel]:
-    model: Any = Site
+def _model_at(model: Any, keys: tuple[str | int, ...]) -> type[BaseModel]:
     for key in (key for key in keys if isinstance(key, str)):
         declared = model.model_fields[key].annotation
         model = next(iter(get_args(declared)), declared)
     return model  # type: ignore[no-any-return]
 
 
-def _refuse(path: Path, source: bytes, faults: list[Fault]) -> None:
-    if not faults:
+def _refuse(path: Path, source: bytes, problems: list[SiteProblem]) -> None:
+    if not problems:
         return
     root = yaml.compose(source, yaml.CBaseLoader)
     lines = [
         f"{path}, line {_line(root, keys)}: {next((f'{k}: ' for k in keys[::-1] if isinstance(k, str)), '')}{text}"
-        for keys, text in faults[:SHOWN_FAULTS]
+        for keys, text in problems[:SHOWN_PROBLEMS]
     ]
-    raise UsageError("\n".join(lines + [f"and {len(faults) - SHOWN_FAULTS} more"] * (len(faults) > SHOWN_FAULTS)))
+    raise UsageError(
+        "\n".join(lines + [f"and {len(problems) - SHOWN_PROBLEMS} more"] * (len(problems) > SHOWN_PROBLEMS))
+    )
 
 
 def _line(node: Any, keys: tuple[str | int, ...]) -> int:

@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, create_model, field_validator, model_validator
 
 from gridpatrol.errors import UsageError
 from gridpatrol.geometry import Box
 from gridpatrol.imaging.cameras import presets
-from gridpatrol.imaging.frame import Kind
+from gridpatrol.imaging.frame import CameraKind
 from gridpatrol.resources import Strict, time_zone
-from gridpatrol.site.schedule import Battery, Dock, Name, Pose, Robot, Schedule
+from gridpatrol.site.schedule import Battery, Dock, Name, Pose, RobotEntry, Schedule
 
 FORMAT = 1
-Fault = tuple[tuple[str | int, ...], str]
+SiteProblem = tuple[tuple[str | int, ...], str]
 """The keys that lead to a wrong value, and what is wrong."""
 
 
@@ -34,29 +34,25 @@ class Asset(Strict):
     rated_current: PositiveFloat | None = Field(None, description="amperes")
 
 
-class Part(Strict):
+class TaughtPart(Strict):
+    """The keys that every part has. Each inspector may add its own: see `with_part_keys`."""
+
     asset: Name = Field(description="it need not be listed under assets")
     phase: Name | None = Field(None, description="such as A")
     type: Name = Field(description="a part of the rule set or, in a photo, a surface such as ground")
     box: Annotated[Box, AfterValidator(_ordered)] = Field(description="[x0, y0, x1, y1] on the reference")
     group: Name | None = Field(None, description="parts of one group are compared as peers")
     name: Name | None = Field(None, description="gives it one alert and one trend, at however many points it is seen")
-    emissivity: float | None = Field(None, ge=0.05, le=1, description="of its surface, to correct the reading")
-    rated_current: PositiveFloat | None = Field(None, description="amperes, in place of the asset's")
-    ts: float | None = Field(None, description="°C from which it is serious, in place of the rule set's")
-    tc: float | None = Field(None, description="°C above which it is critical")
-    body_low: PositiveFloat | None = Field(None, description="K over its peers from which its body is suspect")
-    body_high: PositiveFloat | None = Field(None, description="K over its peers from which its body is serious")
 
 
-class Point(Strict):
+class InspectionPoint(Strict):
     id: Name = Field(description="unique in the site")
     pose: Pose | None = Field(None, description="where the robot stands; needed for patrols")
     pan: float | None = Field(None, ge=-6.2832, le=6.2832, description="radians, for a pan-tilt unit")
     tilt: float | None = Field(None, ge=-3.1416, le=3.1416, description="radians")
     reference: Name | None = Field(None, description="the taught picture, relative to this file")
     camera: str | None = Field(None, description="the reference's preset; visible makes this a colour point")
-    parts: tuple[Part, ...] = Field((), description="what is read here")
+    parts: tuple[TaughtPart, ...] = Field((), description="what is read here")
 
     @field_validator("camera")
     @classmethod
@@ -66,13 +62,13 @@ class Point(Strict):
         return name
 
     @model_validator(mode="after")
-    def _complete(self) -> "Point":
+    def _complete(self) -> "InspectionPoint":
         if self.parts and not self.reference:
             raise ValueError("parts are boxes on a reference picture: add 'reference', or use 'gridpatrol teach'")
         return self
 
     @property
-    def kind(self) -> Kind | None:
+    def kind(self) -> CameraKind | None:
         return presets()[self.camera].kind if self.camera else None
 
     def part_names(self) -> list[str]:
@@ -91,9 +87,9 @@ class Site(Strict):
     timezone: str | None = Field(None, description="such as Europe/Berlin; needed for a schedule")
     camera_emissivity: float = Field(1, gt=0, le=1, description="what the thermal camera is set to")
     assets: tuple[Asset, ...] = ()
-    points: tuple[Point, ...] = ()
+    points: tuple[InspectionPoint, ...] = ()
     schedule: Schedule = Field(default_factory=Schedule)
-    robots: tuple[Robot, ...] = ()
+    robots: tuple[RobotEntry, ...] = ()
     docks: tuple[Dock, ...] = ()
     battery: Battery = Field(default_factory=Battery)
 
@@ -106,19 +102,19 @@ class Site(Strict):
             raise ValueError(error) from error
 
     @functools.cached_property
-    def by_id(self) -> dict[str, Point]:
+    def by_id(self) -> dict[str, InspectionPoint]:
         return {point.id: point for point in self.points}
 
     @functools.cached_property
     def rated_currents(self) -> dict[str, float | None]:
         return {asset.id: asset.rated_current for asset in self.assets}
 
-    def point(self, name: str) -> Point:
+    def point(self, name: str) -> InspectionPoint:
         if name not in self.by_id:
             raise UsageError(f"the site has no point '{name}'{suggestion(name, self.by_id)}")
         return self.by_id[name]
 
-    def cross_faults(self) -> Iterator[Fault]:
+    def cross_problems(self) -> Iterator[SiteProblem]:
         """What is wrong between one entry and another."""
         schedule = self.schedule
         lists: dict[tuple[str, ...], list[str]] = {
@@ -146,7 +142,20 @@ class Site(Strict):
             yield ("schedule",), "a schedule needs the site's time zone: add a line such as 'timezone: Europe/Berlin'"
 
 
-def _unknown(keys: tuple[str | int, ...], name: str | None, what: str, known: Iterable[str]) -> Iterator[Fault]:
+def with_part_keys(keys: Iterable[type[Strict]]) -> type[Site]:
+    """A site model whose parts also take these keys."""
+
+    def listing(owner: Any, name: str, item: Any) -> Any:
+        field: Any = {name: (tuple[item, ...], Field((), description=owner.model_fields[name].description))}
+        return create_model(owner.__name__, __base__=owner, __doc__=owner.__doc__, **field)
+
+    bases: Any = *keys, TaughtPart
+    part: type[TaughtPart] = create_model("Part", __base__=bases)
+    model: type[Site] = listing(Site, "points", listing(InspectionPoint, "parts", part))
+    return model
+
+
+def _unknown(keys: tuple[str | int, ...], name: str | None, what: str, known: Iterable[str]) -> Iterator[SiteProblem]:
     if name is not None and name not in known:
         yield keys, f"'{name}' is not among the {what}{suggestion(name, known)}"
 

@@ -158,7 +158,7 @@ class Battery(Strict):
         return self
 
 
-class Robot(Strict):
+class RobotEntry(Strict):
     name: Name = Field(description="as in robot:=NAME")
     dock: Name | None = Field(None, description="by default the docks are handed out in order")
     park: Pose | None = Field(None, description="where it waits while another robot has their dock")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_sim.oil.layer import Layer, Rng, blur, tinted
 
 PAINTS = (
@@ -26,11 +26,11 @@ BRIGHT = (
 )
 
 
-def pick(rng: Rng, colours: tuple[tuple[float, ...], ...]) -> Pixels:
+def pick(rng: Rng, colours: tuple[tuple[float, ...], ...]) -> Array:
     return tinted(rng, colours[rng.integers(len(colours))], 0.015)
 
 
-class Workshop:
+class ShapePainter:
     """Draws lit solids on a layer. Each darkens what lies just below it."""
 
     def __init__(self, rng: Rng, width: float, height: float) -> None:
@@ -39,7 +39,7 @@ class Workshop:
         self.paint = pick(rng, PAINTS)
         self._sun, self._gloss = rng.uniform(-0.7, 0.7), rng.uniform(0, 0.4)
 
-    def solid(self, form: str, box: tuple[float, ...], colour: Pixels | None = None) -> None:
+    def solid(self, form: str, box: tuple[float, ...], colour: Array | None = None) -> None:
         """`form` is plate, upright, lying, disc, dome or ring; `box` is in shares of the layer."""
         x0, y0, x1, y1 = (np.array(box) * ((self.width, self.height) * 2)).round().astype(int).tolist()
         left, top = max(x0 - 4, 0), max(y0 - 2, 0)
@@ -70,7 +70,7 @@ class Workshop:
 
 
 def tank(rng: Rng, width: float, height: float) -> Layer:
-    shop = Workshop(rng, width, height)
+    shop = ShapePainter(rng, width, height)
     shop.solid(str(rng.choice(["plate", "plate", "plate", "upright", "lying"])), (0.02, 0.02, 0.98, 0.98))
     corner = rng.uniform(0.6, 1.4)
     shop.solid("plate", (corner, 0.02, 0.98, 0.98), shop.paint * rng.uniform(0.45, 1.1))
@@ -88,7 +88,7 @@ def tank(rng: Rng, width: float, height: float) -> Layer:
 
 
 def heat_sink(rng: Rng, width: float, height: float) -> Layer:
-    shop = Workshop(rng, width, height)
+    shop = ShapePainter(rng, width, height)
     shop.solid("plate", (0.02, 0.06, 0.98, 0.94), shop.paint * rng.uniform(0.15, 0.6))
     for y in (0, 0.92):
         shop.solid("lying", (0, y, 1, y + 0.08))
@@ -101,7 +101,7 @@ def heat_sink(rng: Rng, width: float, height: float) -> Layer:
 
 
 def valve(rng: Rng, width: float, height: float) -> Layer:
-    shop = Workshop(rng, width, height)
+    shop = ShapePainter(rng, width, height)
     wheel = pick(rng, BRIGHT)
     if rng.random() < 0.4:
         shop.solid("lying", (0.4, 0.35, 0.95, 0.65))
@@ -126,7 +126,7 @@ def valve(rng: Rng, width: float, height: float) -> Layer:
 
 
 def column(rng: Rng, width: float, height: float) -> Layer:
-    shop = Workshop(rng, width, height)
+    shop = ShapePainter(rng, width, height)
     glaze, head, pitch = pick(rng, GLAZES), rng.uniform(0.08, 0.28), max(rng.uniform(0.025, 0.06), 5 / height)
     shop.solid("upright", (0.05, 0.84, 0.95, 1))
     shop.solid("upright", (0.24, head, 0.76, 0.86), glaze)
@@ -141,14 +141,14 @@ def clutter(rng: Rng) -> Layer:
     """A pipe, a striped earthing strap, a gauge, a breather or a sign: never stained, and often dark or brown."""
     style = rng.integers(5)
     if style < 3:
-        shop = Workshop(rng, rng.uniform(8, 40), rng.uniform(120, 450))
+        shop = ShapePainter(rng, rng.uniform(8, 40), rng.uniform(120, 450))
         shop.solid("upright", (0, 0, 1, 1), pick(rng, BRIGHT) if style == 0 else None)
         stripes = pick(rng, BRIGHT), pick(rng, BRIGHT)
         for number in range(int(rng.integers(4, 10)) * (style == 1)):
             shop.solid("plate", (0, number / 10, 1, number / 10 + 0.1), stripes[number % 2])
         return shop.layer
     side = rng.uniform(30, 130)
-    shop = Workshop(rng, side, side * rng.uniform(1, 1.6))
+    shop = ShapePainter(rng, side, side * rng.uniform(1, 1.6))
     form = str(rng.choice(["disc", "plate", "upright"]))
     shop.solid(form, (0, 0, 1, 1))
     shop.solid(form, (0.08, 0.1, 0.92, 0.9), pick(rng, BRIGHT))

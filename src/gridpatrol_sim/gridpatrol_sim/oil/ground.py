@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_sim.oil.layer import Layer, Rng, Shape, blur, clouds, noise, soft, tinted
 
 BED_SIDE = 900
@@ -19,7 +19,7 @@ STONE_COLOURS = (
     (0.5, 0.48, 0.46),
 )
 
-Bed = tuple[Pixels, Pixels]
+Bed = tuple[Array, Array]
 """A picture of gravel from above, and the number of the stone at each pixel."""
 
 
@@ -50,8 +50,8 @@ def rendered_bed(seed: int) -> Bed:
     down, across = np.gradient(height + 0.7 * clouds(rng, shape, 12))
     sun = rng.uniform(0.15, 0.8) * np.array([rng.uniform(-1, 1), 0.8])
     light = ((1 + sun[0] * across + sun[1] * down) / np.sqrt(1 + 0.6 * (across**2 + down**2))).clip(0.1, 1.25)
-    relief = height + 30 * top
-    light *= (1 + (relief - blur(relief, 9)) / rng.uniform(14, 26)).clip(0.08, 1.08) * (0.55 + 0.5 * top)
+    peak_map = height + 30 * top
+    light *= (1 + (peak_map - blur(peak_map, 9)) / rng.uniform(14, 26)).clip(0.08, 1.08) * (0.55 + 0.5 * top)
     palette = np.array(STONE_COLOURS)[rng.choice(len(STONE_COLOURS), int(rng.integers(1, 5)))]
     albedo = palette[rng.integers(0, len(palette), count)] * np.exp(rng.normal(0.1, rng.uniform(0.06, 0.2), (count, 1)))
     albedo[0] = 0.06
@@ -60,7 +60,7 @@ def rendered_bed(seed: int) -> Bed:
     return colour[middle].astype(np.float32), stones[middle].astype(np.float32)
 
 
-def photographed_bed(photo: Pixels) -> Bed:
+def photographed_bed(photo: Array) -> Bed:
     """Real pebbles, enlarged to about the rendered ones' size and told apart by the dark gaps between them."""
     grey = photo.mean(axis=2)
     lit = cv2.erode((blur(grey, 1) > 0.93 * blur(grey, 9)).astype(np.uint8), np.ones((3, 3), np.uint8))
@@ -69,7 +69,7 @@ def photographed_bed(photo: Pixels) -> Bed:
     return cv2.resize(photo, size), cv2.resize(stones.astype(np.float32), size, interpolation=cv2.INTER_NEAREST)
 
 
-def gravel(rng: Rng, shape: Shape, bed: Bed) -> tuple[Layer, Pixels]:
+def gravel(rng: Rng, shape: Shape, bed: Bed) -> tuple[Layer, Array]:
     """The bed receding to the top of `shape`, and each pixel's stone."""
     height, width = shape
     near = width / np.exp(rng.uniform(np.log(0.28), np.log(1.5)))

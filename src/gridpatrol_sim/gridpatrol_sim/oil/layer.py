@@ -5,39 +5,39 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 Rng = np.random.Generator
 Shape = tuple[int, ...]
 
 
-def noise(rng: Rng, shape: Shape, grain: float, stretch: float = 1) -> Pixels:
+def noise(rng: Rng, shape: Shape, grain: float, stretch: float = 1) -> Array:
     """A smooth field of about unit spread, with features `grain` pixels wide and `stretch` times as tall."""
     coarse = rng.standard_normal((int(shape[0] / grain / stretch) + 2, int(shape[1] / grain) + 2), np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
-def clouds(rng: Rng, shape: Shape, grain: float, roughness: float = 0.5) -> Pixels:
+def clouds(rng: Rng, shape: Shape, grain: float, roughness: float = 0.5) -> Array:
     """Noise with detail at every scale below `grain`."""
-    field: Pixels = sum(
+    field: Array = sum(
         (noise(rng, shape, max(grain / 3**n, 1.2)) * roughness**n for n in (1, 2, 3)), noise(rng, shape, grain)
     )
     return field
 
 
-def soft(field: Pixels, width: float) -> Pixels:
+def soft(field: Array, width: float) -> Array:
     """0 where the field is negative and 1 where it is positive, over a ramp of this width."""
-    ramp: Pixels = (field / np.float32(width) + 0.5).clip(0, 1)
+    ramp: Array = (field / np.float32(width) + 0.5).clip(0, 1)
     return ramp
 
 
-def blur(field: Pixels, reach: float) -> Pixels:
+def blur(field: Array, reach: float) -> Array:
     side = 2 * int(reach) + 1
     return cv2.blur(cv2.blur(field, (side, side)), (side, side))
 
 
-def tinted(rng: Rng, bgr: tuple[float, ...], spread: float = 0.03) -> Pixels:
-    colour: Pixels = np.array(bgr) * rng.uniform(0.85, 1.15) + rng.normal(0, spread, 3)
+def tinted(rng: Rng, bgr: tuple[float, ...], spread: float = 0.03) -> Array:
+    colour: Array = np.array(bgr) * rng.uniform(0.85, 1.15) + rng.normal(0, spread, 3)
     return np.clip(colour, 0.02, 1).astype(np.float32)
 
 
@@ -45,22 +45,22 @@ def tinted(rng: Rng, bgr: tuple[float, ...], spread: float = 0.03) -> Pixels:
 class Layer:
     """BGR from 0 to 1, how much of each pixel it covers, and its stains, each a class and a mask."""
 
-    colour: Pixels
-    alpha: Pixels
-    stains: list[tuple[str, Pixels]] = field(default_factory=list)
+    colour: Array
+    alpha: Array
+    stains: list[tuple[str, Array]] = field(default_factory=list)
 
     @classmethod
     def empty(cls, height: int, width: int) -> "Layer":
         return cls(np.zeros((height, width, 3), np.float32), np.zeros((height, width), np.float32))
 
     @classmethod
-    def opaque(cls, colour: Pixels) -> "Layer":
+    def opaque(cls, colour: Array) -> "Layer":
         return cls(np.ascontiguousarray(colour, np.float32), np.ones(colour.shape[:2], np.float32))
 
-    def mix(self, colour: Pixels, share: Pixels) -> None:
+    def mix(self, colour: Array, share: Array) -> None:
         self.colour += (colour - self.colour) * share[..., None]
 
-    def put(self, other: "Layer", matrix: Pixels, shadow: float = 0) -> None:
+    def put(self, other: "Layer", matrix: Array, shadow: float = 0) -> None:
         """Lay another layer over this one, through a 3 x 3 perspective matrix."""
         height, width = self.alpha.shape
         rows, columns = other.alpha.shape
@@ -72,7 +72,7 @@ class Layer:
             return
         local, region = np.array([[1, 0, -x0], [0, 1, -y0], [0, 0, 1]]) @ matrix, np.s_[y0:y1, x0:x1]
 
-        def warp(pixels: Pixels) -> Pixels:
+        def warp(pixels: Array) -> Array:
             return cv2.warpPerspective(pixels, local, (x1 - x0, y1 - y0))
 
         alpha = warp(other.alpha)
@@ -87,7 +87,7 @@ class Layer:
             self.stains[-1][1][region] = warp(mask * other.alpha)
 
 
-def placement(rng: Rng, layer: Layer, x: float, y: float, skew: float, turn: float = 0) -> Pixels:
+def placement(rng: Rng, layer: Layer, x: float, y: float, skew: float, turn: float = 0) -> Array:
     """A matrix that puts the layer's middle at x, y, turned by `turn` degrees and seen a little askew."""
     rows, columns = layer.alpha.shape
     corners = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], np.float32)

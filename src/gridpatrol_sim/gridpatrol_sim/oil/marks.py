@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_sim.oil.layer import Layer, Rng, Shape, blur, clouds, noise, soft, tinted
 
 Place = tuple[int, int, int, int]
 TOO_DARK_TO_SHOW = 0.17
 
 
-def blob(rng: Rng, shape: Shape, place: Place, ragged: float) -> Pixels:
+def blob(rng: Rng, shape: Shape, place: Place, ragged: float) -> Array:
     """A field that is 1 in the middle of `place` and falls through 0 at an irregular edge near its sides."""
     x0, y0, x1, y1 = place
     across = (np.arange(shape[1], dtype=np.float32) - (x0 + x1) / 2) / max((x1 - x0) / 2, 1)
@@ -18,11 +18,11 @@ def blob(rng: Rng, shape: Shape, place: Place, ragged: float) -> Pixels:
     slant, squareness = np.float32(rng.uniform(-0.4, 0.4)), np.float32(rng.uniform(2, 3))
     radius = (np.abs(across + slant * down) ** squareness + np.abs(down) ** squareness) ** (1 / squareness)
     wobble = clouds(rng, shape, max(min(x1 - x0, y1 - y0) / 2.5, 4), rng.uniform(0.2, 0.55))
-    field: Pixels = 1 - radius + np.float32(ragged) * wobble.clip(-1.8, 1.8)
+    field: Array = 1 - radius + np.float32(ragged) * wobble.clip(-1.8, 1.8)
     return field
 
 
-def soak(rng: Rng, layer: Layer, name: str, wet: Pixels, shine: Pixels) -> None:
+def soak(rng: Rng, layer: Layer, name: str, wet: Array, shine: Array) -> None:
     """Oil deepens a surface's own colour, adds its amber, gathers dust and mirrors the light."""
     seen = wet * layer.alpha > 0.5
     if seen.sum() < 40 or layer.colour[seen].mean() < TOO_DARK_TO_SHOW:
@@ -57,7 +57,7 @@ def pool(rng: Rng, layer: Layer, name: str, place: Place) -> None:
     soak(rng, layer, name, wet.astype(np.float32), sheen)
 
 
-def wet_stones(rng: Rng, layer: Layer, place: Place, stones: Pixels) -> None:
+def wet_stones(rng: Rng, layer: Layer, place: Place, stones: Array) -> None:
     """On gravel: whole stones turn dark and glossy, and some lie clean among them. `stones` numbers each pixel's."""
     field = blob(rng, stones.shape, place, rng.uniform(0.08, 0.22))
     count = np.bincount(stones.ravel()).clip(1)
@@ -71,7 +71,7 @@ def wet_stones(rng: Rng, layer: Layer, place: Place, stones: Pixels) -> None:
     soak(rng, layer, "stone", blur(wet.astype(np.float32), 1).clip(0, 1), glints)
 
 
-def runs(rng: Rng, shape: Shape, place: Place) -> Pixels:
+def runs(rng: Rng, shape: Shape, place: Place) -> Array:
     """Liquid that seeps from a seam at the top of `place`, and runs down it in streaks."""
     x0, y0, x1, y1 = place
     seam = y0 + max(int((y1 - y0) * rng.uniform(0.15, 0.7)), 6)
@@ -107,7 +107,7 @@ def rust(rng: Rng, layer: Layer, place: Place) -> None:
     layer.mix(colour, patch * soft(flakes + rng.uniform(-0.3, 0.8), 1.2) * np.float32(rng.uniform(0.5, 1)))
 
 
-def puddle(rng: Rng, layer: Layer, place: Place, reflected: Pixels) -> None:
+def puddle(rng: Rng, layer: Layer, place: Place, reflected: Array) -> None:
     """Water: a mirror of the sky, inside a damp rim that keeps the ground's hue."""
     field = blob(rng, layer.alpha.shape, place, 0.2)
     layer.colour *= (1 - soft(field + 0.08, 0.1) * np.float32(rng.uniform(0.1, 0.28)))[..., None]
@@ -123,7 +123,7 @@ def weather(rng: Rng, layer: Layer) -> None:
     layer.colour *= (1 + dirt.astype(np.float32))[..., None]
 
 
-def shadow(rng: Rng, layer: Layer, caster: Pixels) -> None:
+def shadow(rng: Rng, layer: Layer, caster: Array) -> None:
     """Bluish, and blind to what it falls on. `caster` is a photo whose dark parts may throw it."""
     height, width = layer.alpha.shape
     mask = np.zeros((height, width), np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.files import IMAGE_SUFFIXES, decode
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol.resources import CONFIG, Strict, read_extending, validate
 from gridpatrol_sim.oil.ground import photographed_bed
 from gridpatrol_sim.oil.marks import Place
@@ -42,12 +42,12 @@ def _expand(path: Path) -> list[Path]:
 
 
 @functools.lru_cache(300)
-def _read(path: Path) -> Pixels:
+def _read(path: Path) -> Array:
     pixels = decode(path.read_bytes())
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
 
 
-def load(path: Path, size: tuple[int, int] | None = None) -> Pixels:
+def load(path: Path, size: tuple[int, int] | None = None) -> Array:
     """BGR from 0 to 1."""
-    photo: Pixels = (_read(path) if size is None else cv2.resize(_read(path), size)) / np.float32(255)
+    photo: Array = (_read(path) if size is None else cv2.resize(_read(path), size)) / np.float32(255)
     return photo

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from gridpatrol.detection.detector import Detection
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_sim.oil import equipment, ground, marks
 from gridpatrol_sim.oil.layer import Layer, Rng, blur, noise, placement
 from gridpatrol_sim.oil.marks import Place
@@ -24,7 +24,7 @@ EQUIPMENT = {
 }
 
 
-def render_scene(photos: Photos, seed: int, number: int) -> tuple[Pixels, list[Detection]]:
+def render_scene(photos: Photos, seed: int, number: int) -> tuple[Array, list[Detection]]:
     """A BGR photo and its stains, with score 0 where only a sliver shows. It depends on the seed and number alone."""
     return _Scene(photos, seed, number).render()
 
@@ -35,7 +35,7 @@ class _Scene:
         self.rng: Rng = np.random.default_rng([seed, number])
         self.leaky = self.rng.random() < 0.75
 
-    def render(self) -> tuple[Pixels, list[Detection]]:
+    def render(self) -> tuple[Array, list[Detection]]:
         rng, style = self.rng, self.rng.random()
         if style < 0.12:
             return _exposed(rng, Layer.opaque(self._photo(others=0.4)))
@@ -56,7 +56,7 @@ class _Scene:
             marks.shadow(rng, scene, self._photo())
         return _exposed(rng, scene)
 
-    def _photo(self, others: float = 0) -> Pixels:
+    def _photo(self, others: float = 0) -> Array:
         paths = self.photos.others if self.rng.random() < others else self.photos.backgrounds
         photo = load(paths[self.rng.integers(len(paths))], SIZE)
         photo *= np.float32(self.rng.uniform(0.9, 1.4))
@@ -152,13 +152,11 @@ class _Scene:
         scene.put(layer, placement(rng, layer, rng.uniform(0, WIDTH), y, 0.06), rng.uniform(0.2, 0.7))
 
 
-def _exposed(rng: Rng, scene: Layer) -> tuple[Pixels, list[Detection]]:
+def _exposed(rng: Rng, scene: Layer) -> tuple[Array, list[Detection]]:
     """One light and one lens over the real and the rendered parts alike."""
     light = 1 + np.float32(rng.uniform(0, 0.12)) * noise(rng, scene.alpha.shape, 300)
     haze = np.float32(rng.uniform(0, 0.15) * (rng.random() < 0.4))
-    colour: Pixels = cv2.GaussianBlur(
-        scene.colour * light[..., None] * (1 - haze) + haze, (0, 0), rng.uniform(0.3, 0.9)
-    )
+    colour: Array = cv2.GaussianBlur(scene.colour * light[..., None] * (1 - haze) + haze, (0, 0), rng.uniform(0.3, 0.9))
     colour += np.float32(rng.uniform(0.002, 0.015)) * rng.standard_normal(scene.alpha.shape, np.float32)[..., None]
     stains = []
     for name, mask in scene.stains:

@@ -7,7 +7,7 @@ from pathlib import Path
 from gridpatrol.detection.card import Card
 from gridpatrol.detection.prepare import pad, prepare
 from gridpatrol.errors import UsageError
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol.resources import validate
 from gridpatrol_train.data.labels import Sample, pictures
 from gridpatrol_train.export import export
@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _examples(folder: Path, card: Card) -> list[Pixels]:
+def _examples(folder: Path, card: Card) -> list[Array]:
     paths = list(pictures(folder))
     if not paths:
         raise UsageError(f"{folder} holds no pictures")

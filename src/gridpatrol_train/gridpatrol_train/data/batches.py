@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from gridpatrol.detection.prepare import prepare
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 from gridpatrol_train.data.labels import Sample
 from gridpatrol_train.data.light import relight
 from gridpatrol_train.network.boxes import IGNORE, PADDING
@@ -21,7 +21,7 @@ from gridpatrol_train.recipe import Recipe
 CACHE_BYTES = 600_000_000
 MIN_VISIBLE = 0.35
 
-Scene = tuple[Pixels, Pixels]
+Scene = tuple[Array, Array]
 """A picture, and a row of x0, y0, x1, y1 and class for each box."""
 
 
@@ -63,7 +63,7 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
             boxes = self._paste(rng, picture, boxes, (x, y, x + across, y + down))
         return picture, boxes
 
-    def _paste(self, rng: np.random.Generator, picture: Pixels, boxes: Pixels, place: tuple[int, ...]) -> Pixels:
+    def _paste(self, rng: np.random.Generator, picture: Array, boxes: Array, place: tuple[int, ...]) -> Array:
         x0, y0, x1, y1 = place
         picture[y0:y1, x0:x1], pasted = self._view(rng, x1 - x0, y1 - y0, on_object=True)
         return np.vstack([uncovered(boxes, place), pasted + np.array([x0, y0, x0, y0, 0], np.float32)])
@@ -110,29 +110,29 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
         return picture, np.array(list(rows), np.float32).reshape(-1, 5)
 
 
-def draw_chances(samples: list[Sample], balance: float) -> Pixels:
+def draw_chances(samples: list[Sample], balance: float) -> Array:
     """How often to draw each picture: more often the rarer its rarest class."""
     present = [{label.name for label in sample.labels if not label.ignore} for sample in samples]
     counts = Counter(name for names in present for name in names)
     common = max(counts.values(), default=1)
     weights = np.array([(common / min(map(counts.__getitem__, names), default=common)) ** balance for names in present])
-    chances: Pixels = weights / weights.sum()
+    chances: Array = weights / weights.sum()
     return chances
 
 
-def _areas(boxes: Pixels) -> Pixels:
-    areas: Pixels = (boxes[:, 2:4] - boxes[:, :2]).clip(0).prod(axis=1)
+def _areas(boxes: Array) -> Array:
+    areas: Array = (boxes[:, 2:4] - boxes[:, :2]).clip(0).prod(axis=1)
     return areas
 
 
-def _keep_visible(boxes: Pixels, visible: Pixels) -> Pixels:
+def _keep_visible(boxes: Array, visible: Array) -> Array:
     """An object of which little shows is neither foreground nor background."""
     boxes[visible < MIN_VISIBLE, 4] = IGNORE
-    kept: Pixels = boxes[(visible > 0) & ((boxes[:, 2:4] - boxes[:, :2]).min(axis=1) >= 2)]
+    kept: Array = boxes[(visible > 0) & ((boxes[:, 2:4] - boxes[:, :2]).min(axis=1) >= 2)]
     return kept
 
 
-def _moved(boxes: Pixels, linear: Pixels, shift: Pixels, width: int, height: int) -> Pixels:
+def _moved(boxes: Array, linear: Array, shift: Array, width: int, height: int) -> Array:
     centres, halves = (boxes[:, :2] + boxes[:, 2:4]) / 2 @ linear.T + shift, (boxes[:, 2:4] - boxes[:, :2]) / 2
     # Few objects reach their box's corners: take the mean of a turned rectangle and a turned ellipse.
     halves = (halves @ np.abs(linear).T + np.sqrt(halves**2 @ (linear**2).T)) / 2
@@ -141,7 +141,7 @@ def _moved(boxes: Pixels, linear: Pixels, shift: Pixels, width: int, height: int
     return _keep_visible(cut, _areas(cut) / np.maximum(_areas(whole), 1e-6))
 
 
-def uncovered(boxes: Pixels, place: tuple[int, ...]) -> Pixels:
+def uncovered(boxes: Array, place: tuple[int, ...]) -> Array:
     """The boxes after `place` is painted over. One that loses a whole side shrinks."""
     hidden = boxes[:, :4].clip(place[:2] * 2, place[2:] * 2)
     visible = 1 - _areas(hidden) / np.maximum(_areas(boxes), 1e-6)

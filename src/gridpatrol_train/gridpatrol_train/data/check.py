@@ -8,14 +8,14 @@ import numpy as np
 from gridpatrol.errors import UnreadableError
 from gridpatrol.geometry import area, shared_area
 from gridpatrol.imaging import tone
-from gridpatrol.imaging.frame import Kind, Pixels
+from gridpatrol.imaging.frame import Array, CameraKind
 from gridpatrol_train.data.labels import LabelledSet, Sample
 
 THUMBNAIL = (32, 24)
 SAME_PICTURE = 0.999
 
 
-def check(train: LabelledSet, val: LabelledSet, kind: Kind) -> list[str]:
+def check(train: LabelledSet, val: LabelledSet, kind: CameraKind) -> list[str]:
     """Bad boxes, missing or broken files, and pictures that are in both splits, even resized or mirrored."""
     problems = list(dict.fromkeys(train.problems + val.problems))
     samples = train.samples + val.samples
@@ -33,7 +33,7 @@ def check(train: LabelledSet, val: LabelledSet, kind: Kind) -> list[str]:
     return problems
 
 
-def _examine(sample: Sample, kind: Kind) -> tuple[list[str], Pixels]:
+def _examine(sample: Sample, kind: CameraKind) -> tuple[list[str], Array]:
     try:
         pixels = sample.frame(kind).pixels
     except UnreadableError as error:

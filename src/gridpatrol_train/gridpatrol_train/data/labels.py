@@ -8,7 +8,7 @@ from gridpatrol.errors import UnreadableError, UsageError
 from gridpatrol.geometry import Box
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.files import IMAGE_SUFFIXES, read_file
-from gridpatrol.imaging.frame import Frame, Kind
+from gridpatrol.imaging.frame import CameraKind, Frame
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Sample:
     size: tuple[int, int] | None = None
     """The width and height that the labels were drawn on, where the format says."""
 
-    def frame(self, kind: Kind) -> Frame:
+    def frame(self, kind: CameraKind) -> Frame:
         """The picture. A detector reads only contrast, so counts need no preset."""
         frame = next(read_file(self.path, Camera("visible" if kind == "visible" else None)))
         if frame.status == "unreadable":

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from gridpatrol.imaging.frame import Pixels
+from gridpatrol.imaging.frame import Array
 
 
-def relight(picture: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
+def relight(picture: Array, rng: np.random.Generator, strength: float) -> Array:
     if not strength:
         return picture
     picture = _thermal(picture, rng, strength) if picture.ndim == 2 else _colour(picture, rng, strength)
@@ -27,7 +27,7 @@ def relight(picture: Pixels, rng: np.random.Generator, strength: float) -> Pixel
     return picture
 
 
-def _thermal(grey: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
+def _thermal(grey: Array, rng: np.random.Generator, strength: float) -> Array:
     """Another tone curve, as another sky, gain or palette gives; uneven warmth; and faults, which must hide nothing."""
     height, width = grey.shape
     if rng.random() < 0.3 * strength:
@@ -46,7 +46,7 @@ def _thermal(grey: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
     return 255 - grey if rng.random() < 0.06 * strength else grey
 
 
-def _colour(photo: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
+def _colour(photo: Array, rng: np.random.Generator, strength: float) -> Array:
     grey = np.tile([0.114, 0.587, 0.299], (3, 1))
     mixing = grey + (np.eye(3) - grey) * np.exp(rng.normal(0, 0.3 * strength))
     photo = cv2.transform(photo, mixing * np.exp(rng.normal(0, 0.05 * strength, (3, 1))))

@@ -1,0 +1,1 @@
+"""An alert's life, what counts as the same defect, and delivery."""

@@ -1,0 +1,93 @@
+"""Alerts as people and other programs are shown them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, case, select
+
+from gridpatrol.alerts import cases
+from gridpatrol.findings import SEVERITY
+from gridpatrol.storage import evidence
+from gridpatrol.storage.alert_log import ACTIVE, SELECT_ALERTS, Alert, history, load_alerts
+from gridpatrol.storage.database import Records, rows
+from gridpatrol.storage.schema import alerts, events
+
+BY_URGENCY = (
+    alerts.c.state.not_in(ACTIVE),
+    alerts.c.closed.desc(),
+    case(SEVERITY, value=alerts.c.grade).desc(),
+    alerts.c.deadline.nulls_last(),
+    alerts.c.provisional,
+    alerts.c.raised,
+    alerts.c.id,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """What is delivered for one event. The alert is as it stands now, so a late message never shows a stale state."""
+
+    id: str
+    event: str
+    at: datetime
+    by: str
+    note: str | None
+    alert: Alert
+    picture: Path | None
+    cases: list[dict[str, Any]]
+    made: datetime
+
+    def record(self) -> dict[str, Any]:
+        """The JSON that webhooks and MQTT carry."""
+        own = {"id": self.id, "event": self.event, "at": stamp(self.at), "by": self.by, "note": self.note}
+        return own | {"alert": _record(self.alert, self.picture, self.made), "cases": self.cases}
+
+
+def listed(connection: Connection, *conditions: Any, limit: int | None = None, offset: int = 0) -> list[Alert]:
+    """Those that need attention come first, the most urgent at the top."""
+    return load_alerts(connection, SELECT_ALERTS.where(*conditions).order_by(*BY_URGENCY).limit(limit).offset(offset))
+
+
+def stamp(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="seconds") if moment else None
+
+
+def picture_of(alert: Alert, records: Records) -> Path | None:
+    return evidence.path(records, alert.evidence, evidence.PICTURE) if alert.evidence else None
+
+
+def describe(alert: Alert, records: Records, now: datetime) -> dict[str, Any]:
+    """The line of `gridpatrol alerts --json`."""
+    return _record(alert, picture_of(alert, records), now)
+
+
+def _record(alert: Alert, picture: Path | None, now: datetime) -> dict[str, Any]:
+    return {
+        **{name: getattr(alert, name) for name in ("id", "asset", "grade", "state")},
+        **{name: stamp(getattr(alert, name)) for name in ("deadline", "raised", "closed")},
+        "overdue": alert.is_overdue(now),
+        **{name: getattr(alert, name) for name in ("provisional", "kind", "point", "robot", "source")},
+        "picture": picture and str(picture),
+        "finding": alert.finding.record(),
+    }
+
+
+def notice(records: Records, event_id: str, now: datetime) -> Notice:
+    with records.reading() as connection:
+        event = rows(connection, select(events).where(events.c.id == event_id))[0]
+        alert = listed(connection, alerts.c.id == event["alert"])[0]
+        nearest = cases.nearest(connection, alert.finding, alert.id)
+    shown = {name: event[name] for name in ("id", "at", "by", "note")}
+    return Notice(
+        event=event["kind"], alert=alert, picture=picture_of(alert, records), cases=nearest, made=now, **shown
+    )
+
+
+def standing(records: Records, now: datetime, count: int = 500) -> list[Notice]:
+    """The latest notice of each of the most urgent alerts that are not closed."""
+    with records.reading() as connection:
+        active = listed(connection, alerts.c.state.in_(ACTIVE), ~alerts.c.quiet, limit=count)
+        latest = [history(connection, alert.id)[-1]["id"] for alert in active]
+    return [notice(records, event, now) for event in latest]

@@ -1,0 +1,1 @@
+"""Lays a frame over the reference picture of its inspection point."""

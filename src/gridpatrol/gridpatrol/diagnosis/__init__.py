@@ -1,1 +1,0 @@
-"""From detections and temperatures to graded findings."""

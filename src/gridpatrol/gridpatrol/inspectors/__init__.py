@@ -1,0 +1,1 @@
+"""One folder for each kind of defect, behind the interface in base.py."""

@@ -1,0 +1,1 @@
+"""Broken and flashed-over insulators in colour photos."""

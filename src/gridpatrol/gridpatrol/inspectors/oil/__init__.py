@@ -1,0 +1,1 @@
+"""Oil leaks in colour photos."""

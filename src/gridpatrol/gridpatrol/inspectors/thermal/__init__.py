@@ -1,0 +1,1 @@
+"""Overheating: hot spots, then locate, measure and grade."""

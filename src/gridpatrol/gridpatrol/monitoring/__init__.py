@@ -1,0 +1,1 @@
+"""Imported registers, online sensors and trends."""

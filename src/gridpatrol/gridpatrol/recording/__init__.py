@@ -1,0 +1,1 @@
+"""Writes inspections to the records, from files or from a live camera."""

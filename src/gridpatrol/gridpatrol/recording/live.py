@@ -1,0 +1,198 @@
+"""A robot's records, kept going by themselves: delivery, reminders, catching up, retention, and a full disk."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import select
+
+from gridpatrol.alerts import lifecycle
+from gridpatrol.alerts.delivery.channels import Channel
+from gridpatrol.alerts.delivery.outbox import DeliveryWorker, share_out
+from gridpatrol.alerts.delivery.settings import Delivery
+from gridpatrol.errors import RecordsError, UsageError
+from gridpatrol.recording.recorder import Recorder
+from gridpatrol.storage import alert_log, schema, sync
+from gridpatrol.storage.database import Records, add, remember
+from gridpatrol.storage.retention import prune
+from gridpatrol.storage.robot_name import robot_name
+from gridpatrol.storage.settings import RetentionSettings
+
+LOCK_SECONDS = 2.0
+POLL_SECONDS, REMIND_SECONDS, RECOVERY_SECONDS, PRUNE_SECONDS = 1.0, 3.0, 5.0, 600.0
+SPARE = RetentionSettings(evidence_mb=50, history_rows=100_000)
+
+
+class RecordWriter:
+    """Each job has a thread of its own, so none can stall the chain or another job.
+
+    While the folder cannot be written, a database in memory stands in, and is copied back when it can.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        robot: str | None,
+        delivery: Delivery,
+        retention: RetentionSettings,
+        clock: Callable[[], datetime] = alert_log.utc_now,
+        own_channels: dict[str, Channel] | None = None,
+    ) -> None:
+        self.faults: dict[str, str] = {}
+        """What is wrong just now, by job. Other threads change it, so read a copy."""
+        self._folder, self._delivery, self._retention, self._clock = folder, delivery, retention, clock
+        self._lock, self._stopping = threading.RLock(), threading.Event()
+        self._central: Records | None = None
+        self._main: Records | None = None
+        try:
+            self._main = Records.open(folder, wait=LOCK_SECONDS)
+        except RecordsError as error:
+            self._note("records", error)
+        self.recorder = Recorder(self._main or Records.in_memory(), robot_name(folder, robot), live=True)
+        channels = delivery.channels() | (own_channels or {})
+        self.workers = [DeliveryWorker(name, channel, clock) for name, channel in channels.items()]
+        self._wakes: list[threading.Event] = []
+        self._threads: list[threading.Thread] = []
+
+    @property
+    def records(self) -> Records:
+        return self.recorder.records
+
+    def start(self) -> None:
+        for worker in self.workers:
+            self._every(POLL_SECONDS, worker.name, lambda worker=worker: self._deliver(worker), woken=True)
+        self._every(REMIND_SECONDS, "reminders", self._remind)
+        self._every(RECOVERY_SECONDS, "recovery", self._recover)
+        self._every(PRUNE_SECONDS, "retention", self._prune)
+        if self._delivery.central:
+            self._every(self._delivery.sync_every, "central database", self._catch_up)
+
+    def close(self, patience: float = 3) -> None:
+        """What cannot be delivered by then stays in the outbox for the next start."""
+        self._stopping.set()
+        self.hurry()
+        deadline = time.monotonic() + patience
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        with contextlib.suppress(RecordsError):
+            self._recover()
+
+    def record[Result](self, work: Callable[[Recorder], Result]) -> Result:
+        """Do some recording, in memory if it fails on the disk."""
+        with self._lock:
+            try:
+                result = work(self.recorder)
+            except RecordsError as error:
+                self._stand_in(error)
+                result = work(self.recorder)
+        return result
+
+    def hurry(self) -> None:
+        """There is news in the outbox."""
+        for wake in self._wakes:
+            wake.set()
+
+    def _every(self, seconds: float, name: str, job: Callable[..., str | None], woken: bool = False) -> None:
+        wake = threading.Event() if woken else self._stopping
+
+        def repeat() -> None:
+            while True:
+                last = self._stopping.is_set()
+                if last and not woken:
+                    return
+                try:
+                    self._note(name, job())
+                except Exception as error:  # the job must run again, whatever stopped it this time
+                    self._note(name, error)
+                if last:
+                    return
+                wake.wait(seconds)
+                if woken:
+                    wake.clear()
+
+        self._wakes += [wake] * woken
+        self._threads.append(threading.Thread(target=repeat, name=name, daemon=True))
+        self._threads[-1].start()
+
+    def _note(self, job: str, fault: Exception | str | None) -> None:
+        if fault:
+            self.faults[job] = str(fault) if isinstance(fault, UsageError | str) else repr(fault)
+        else:
+            self.faults.pop(job, None)
+
+    def _deliver(self, worker: DeliveryWorker) -> str | None:
+        self.record(lambda recorder: share_out(recorder.records, [each.name for each in self.workers]))
+        records = self.records
+        try:
+            return worker.deliver(records)
+        except RecordsError as error:
+            with self._lock:
+                if records is self.records:
+                    self._stand_in(error)
+            return None
+
+    def _remind(self) -> None:
+        def remind(recorder: Recorder) -> None:
+            with recorder.records.reading() as connection:
+                due = lifecycle.overdue(connection, recorder.robot, self._clock())
+            if due:
+                with recorder.records.writing() as connection:
+                    lifecycle.remind(connection, recorder.robot, self._clock())
+
+        self.record(remind)
+
+    def _prune(self) -> str | None:
+        records = self.records
+        excess = prune(records, self._retention if records is self._main else SPARE)
+        return f"the evidence of open alerts is {excess / 1e6:.0f} MB over the limit: close some" if excess else None
+
+    def _catch_up(self) -> None:
+        assert self._delivery.central
+        self._central = self._central or Records.open(self._delivery.central.get_secret_value())
+        if self._main and self.records is self._main:
+            sync.synchronise(self._main, self._central, self.recorder.robot, self._clock())
+
+    def _stand_in(self, error: RecordsError) -> None:
+        self._note("records", error)
+        if self.records is not self._main:
+            return
+        spare = Records.in_memory()
+        # A full disk can still be read, and what it holds keeps known defects from being raised again.
+        with contextlib.suppress(RecordsError):
+            sync.pull_alerts(spare, self._main, self._clock())
+            sync.pull(spare, self._main, schema.limits)
+            _copy_outbox(self._main, spare)
+        self.recorder.records = spare
+
+    def _recover(self) -> None:
+        if self.records is self._main:
+            return
+        try:
+            self._main = main = self._main or Records.open(self._folder, wait=LOCK_SECONDS)
+            with main.writing() as connection:
+                remember(connection, "recovered", self._clock().isoformat())
+            sync.push(self.records, main, onward=True)
+            with self._lock:
+                spare = self.records
+                sync.push(spare, main, onward=True)
+                sync.push_alerts(spare, main, onward=True)
+                _copy_outbox(spare, main)
+                self.recorder.records = main
+            self._note("records", None)
+        except RecordsError as error:
+            self._note("records", error)
+            prune(self.records, SPARE)
+
+
+def _copy_outbox(source: Records, target: Records) -> None:
+    """For the events that both hold, the target's outbox becomes the source's."""
+    outbox, events = schema.outbox, select(schema.events.c.id)
+    waiting, known = source.rows(select(outbox)), {row["id"] for row in source.rows(events)}
+    with target.writing() as connection:
+        known &= set(connection.scalars(events))
+        for event in known & set(connection.scalars(select(outbox.c.event))):
+            connection.execute(outbox.delete().where(outbox.c.event == event))
+        add(connection, outbox, (row for row in waiting if row["event"] in known))

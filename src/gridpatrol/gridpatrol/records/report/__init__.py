@@ -1,1 +1,0 @@
-"""The inspection report, and the readings as CSV."""

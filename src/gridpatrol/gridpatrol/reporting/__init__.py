@@ -1,0 +1,1 @@
+"""The report, and the pictures that people see."""

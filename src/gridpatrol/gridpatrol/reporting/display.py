@@ -1,0 +1,40 @@
+"""Templates, and how the report and the console both show grades, times and deadlines."""
+
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from dateutil import tz
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from gridpatrol.inspectors.registry import read_finding
+from gridpatrol.resources import time_zone
+from gridpatrol.site.model import Site
+from gridpatrol.storage.alert_log import Alert
+
+SIGNS = {"critical": "◆", "serious": "▲", "general": "●", "unknown": "?", "normal": "✓"}
+"""So that no grade is told by its colour alone."""
+
+
+def zone_of(site: Site | None) -> tzinfo:
+    return time_zone(site.timezone) if site and site.timezone else tz.gettz() or UTC
+
+
+def templates(zone: tzinfo, *packages: str) -> Environment:
+    def when(moment: datetime | None) -> str:
+        return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}" if moment else ""
+
+    def due(alert: Alert) -> str:
+        if alert.closed or alert.deadline:
+            return f"{alert.state} {when(alert.closed)}" if alert.closed else when(alert.deadline)
+        if alert.provisional or alert.grade == "unknown":
+            return "check first"
+        return "when possible" if alert.kind == "robot" else "next maintenance"
+
+    def figure(value: Any, unit: str = "") -> str:
+        return "–" if value is None else f"{value:.1f}\N{NO-BREAK SPACE}{unit}".strip()
+
+    loader = ChoiceLoader([PackageLoader(name) for name in (*packages, "gridpatrol.reporting")])
+    made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False)
+    made.filters.update(when=when, due=due, figure=figure, finding=read_finding)
+    made.globals.update(signs=SIGNS, zone_name=getattr(zone, "key", None) or datetime.now(zone).tzname())
+    return made

@@ -1,0 +1,1 @@
+"""The database, its migrations, the evidence files and the fleet's central copy."""

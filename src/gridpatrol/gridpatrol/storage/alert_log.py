@@ -1,0 +1,148 @@
+"""Alerts as they are stored. An alert's events are the record, and its state is worked out from them.
+
+So two databases that hold the same events agree, in whatever order those arrived.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Select, select
+
+from gridpatrol.findings import SEVERITY, Finding, Grade
+from gridpatrol.inspectors.registry import read_finding
+from gridpatrol.storage.database import Row, rows
+from gridpatrol.storage.schema import alerts, events, identity
+
+AlertState = Literal["open", "acknowledged", "resolved", "dismissed"]
+ACTIVE = ("open", "acknowledged")
+CLOSED = ("resolved", "dismissed")
+NEW = ""
+"""The outbox's channel for events that have not been shared out to the real ones yet."""
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert:
+    id: str
+    robot: str
+    kind: str
+    key: str | None
+    """What tells its defect from every other, once the asset is known."""
+    asset: str | None
+    point: str | None
+    state: AlertState
+    grade: Grade
+    firm_grade: Grade | None
+    """The worst grade that was not provisional, or that a person has confirmed."""
+    provisional: bool
+    quiet: bool
+    """Only replays have seen it, so nobody has been notified."""
+    source: str
+    evidence: str | None
+    raised: datetime
+    deadline: datetime | None
+    closed: datetime | None
+    finding: Finding
+    """Its worst finding, which is firm once a person has confirmed it."""
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ACTIVE
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.is_active and self.deadline is not None and self.deadline < now
+
+    def is_exceeded_by(self, finding: Finding) -> bool:
+        return _is_worse(finding, vars(self))
+
+
+SELECT_ALERTS = select(*(alerts.c[field.name] for field in fields(Alert)))
+
+
+def load_alerts(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Alert]:
+    """`query` is SELECT_ALERTS, with any conditions and order."""
+    loaded = []
+    for row in rows(connection, query):
+        columns = dict(row)
+        finding = read_finding(columns.pop("finding") | {"provisional": row["provisional"]})
+        loaded.append(Alert(**columns, finding=finding))
+    return loaded
+
+
+def key_of(finding: Finding) -> str | None:
+    """What tells this defect from every other, where its asset is known."""
+    return finding.asset and identity(finding.kind, finding.asset, finding.phase, finding.part)
+
+
+def fold(history: Sequence[Row]) -> dict[str, Any]:
+    """An alert's columns, from its events in order of time."""
+    alert: dict[str, Any] = {"state": None, "quiet": True, "event_count": len(history)}
+    alert |= dict.fromkeys(("key", "asset", "point"))
+    for event in history:
+        kind, active = event["kind"], alert["state"] in ACTIVE
+        alert |= {"changed": event["at"], "quiet": alert["quiet"] and event["quiet"]}
+        if event["finding"]:
+            if not active:
+                alert |= dict.fromkeys(("firm_grade", "deadline", "closed", "grade"))
+                alert |= {"raised": event["at"], "state": "open"}
+            _weigh(alert, event)
+        elif not active:
+            continue
+        elif kind in CLOSED:
+            alert |= {"state": kind, "closed": event["at"]}
+        elif kind == "confirmed":
+            alert |= {"provisional": False, "firm_grade": alert["grade"], "deadline": _sooner(alert, event)}
+        else:
+            alert["state"] = "open" if kind == "overdue" else kind
+    return alert
+
+
+def _weigh(alert: dict[str, Any], event: Row) -> None:
+    finding = read_finding(event["finding"])
+    if alert["grade"] is None or _is_worse(finding, alert):
+        alert["state"] = "open"
+    names = {
+        name: (alert["finding"] if alert["key"] else event["finding"])[name] for name in ("asset", "phase", "part")
+    }
+    # Of two equal findings, the one on a taught part says more.
+    if alert["grade"] is None or (finding.urgency, bool(finding.asset)) > (_urgency(alert), bool(alert["key"])):
+        alert |= {name: event[name] for name in ("finding", "source", "evidence")}
+        alert |= {"grade": finding.grade, "provisional": finding.provisional}
+    alert |= {"finding": alert["finding"] | names, "asset": names["asset"]}
+    alert |= {"key": alert["key"] or key_of(finding), "point": alert["point"] or event["point"]}
+    if not finding.provisional:
+        alert["firm_grade"] = max(finding.grade, alert["firm_grade"] or "normal", key=SEVERITY.__getitem__)
+        alert["deadline"] = _sooner(alert, event)
+
+
+def _sooner(alert: Row, event: Row) -> datetime | None:
+    return min(filter(None, (alert["deadline"], event["deadline"])), default=None)
+
+
+def _urgency(alert: Row) -> tuple[int, bool]:
+    return SEVERITY[alert["grade"]], not alert["provisional"]
+
+
+def _is_worse(finding: Finding, alert: Row) -> bool:
+    """A firm `serious` is news even under a provisional `critical`, as it starts a deadline."""
+    firm: Grade = alert["firm_grade"] or "normal"
+    firmer = not finding.provisional and SEVERITY[finding.grade] > max(SEVERITY[firm], SEVERITY["unknown"])
+    return firmer or finding.urgency > _urgency(alert)
+
+
+def lock(connection: Connection, name: str) -> Row:
+    return rows(connection, select(alerts).where(alerts.c.id == name).with_for_update())[0]
+
+
+def history(connection: Connection, name: str) -> Sequence[Row]:
+    return rows(connection, select(events).where(events.c.alert == name).order_by(events.c.at, events.c.id))
+
+
+def refresh(connection: Connection, name: str, **more: Any) -> None:
+    lock(connection, name)
+    connection.execute(alerts.update().where(alerts.c.id == name).values(fold(history(connection, name)) | more))

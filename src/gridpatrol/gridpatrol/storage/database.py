@@ -1,0 +1,212 @@
+"""Opening the records: SQLite in a folder, or PostgreSQL by URL."""
+
+import json
+import os
+import ssl
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    URL,
+    Connection,
+    Engine,
+    StaticPool,
+    Table,
+    cast,
+    create_engine,
+    event,
+    func,
+    inspect,
+    literal,
+    literal_column,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from gridpatrol.errors import RecordsError, UsageError
+from gridpatrol.storage import schema
+
+DATABASE_FILE = "records.sqlite"
+MIGRATIONS = Path(__file__).with_name("migrations")
+WAIT_SECONDS = 20
+SCHEMA_LOCK = 0x67726964
+Row = Mapping[Any, Any]
+_MIGRATING = threading.Lock()
+_to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=datetime.isoformat).encode
+
+
+class Records:
+    """One database. With a folder, its evidence is kept there as files; without one, in the database."""
+
+    def __init__(self, engine: Engine, name: str, folder: Path | None = None) -> None:
+        self.engine, self.name, self.folder = engine, name, folder
+        self._lock: AbstractContextManager[Any] = threading.RLock() if engine.url.database is None else nullcontext()
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def open(cls, place: str | Path, create: bool = True, wait: float = WAIT_SECONDS) -> "Records":
+        """`place` is an output folder or a postgresql:// URL. `wait` is the patience for another writer's lock."""
+        if "://" in str(place):
+            url = postgresql_url(str(place))
+            return cls(_postgresql(url), f"postgresql://{url.host}/{url.database}")
+        folder = Path(place).expanduser().absolute()
+        if not create and not (folder / DATABASE_FILE).is_file():
+            raise UsageError(f"{place} holds no records: name the output folder of a robot, a replay or 'inspect'")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise RecordsError(f"{folder}: {error.strerror}") from error
+        return cls(_sqlite(str(folder / DATABASE_FILE), wait), str(folder), folder)
+
+    @classmethod
+    def in_memory(cls) -> "Records":
+        return cls(_sqlite(None, 0), "memory")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction(writes=False)
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """A transaction. It is on the disk when the block ends, or not at all."""
+        return self._transaction(writes=True)
+
+    def rows(self, query: Any) -> Sequence[Row]:
+        with self.reading() as connection:
+            return rows(connection, query)
+
+    @contextmanager
+    def _transaction(self, writes: bool) -> Iterator[Connection]:
+        try:
+            with self._lock, self.engine.connect() as connection, connection.begin():
+                if connection.dialect.name == "sqlite":
+                    # A reader that later turns writer would fail at once, instead of waiting its turn.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+                yield connection
+        except (SQLAlchemyError, OSError) as error:
+            raise RecordsError(f"{self.name}: {_cause(error)}") from error
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            known = inspect(connection).has_table("alembic_version")
+            if known and connection.exec_driver_sql("SELECT * FROM alembic_version").scalar() == schema.REVISION:
+                return
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        with _MIGRATING, self.writing() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({SCHEMA_LOCK})")
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise UsageError(f"{self.name} is from a later gridpatrol, or another program: upgrade") from error
+
+
+def _cause(error: Exception) -> str:
+    cause = getattr(error, "orig", None) or error
+    if cause.args and isinstance(cause.args[0], dict):
+        return str(cause.args[0].get("M"))
+    return getattr(cause, "strerror", None) or str(cause)
+
+
+def _sqlite(path: str | None, wait: float) -> Engine:
+    arguments = {"timeout": wait, "isolation_level": None, "check_same_thread": False}
+    pool = {} if path else {"poolclass": StaticPool}
+    engine = create_engine(
+        URL.create("sqlite", database=path), connect_args=arguments, json_serializer=_to_json, **pool
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: Any) -> None:
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA journal_size_limit=4000000")
+
+    return engine
+
+
+def postgresql_url(text: str) -> URL:
+    """Errors never repeat the text, which may hold a password."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise UsageError("the database URL is malformed: write postgresql://USER@HOST/DATABASE") from None
+    if url.get_backend_name() not in ("postgresql", "postgres") or not (url.username and url.host and url.database):
+        raise UsageError("a database URL has the form postgresql://USER@HOST/DATABASE; for SQLite, name a folder")
+    if "@" in f"{url.host}{url.database}":
+        raise UsageError("the database URL has an @ too many: put the password in PGPASSWORD, or write @ as %40")
+    if url.query.keys() - {"sslmode", "sslrootcert"} or url.query.get("sslmode", "verify-full") != "verify-full":
+        raise UsageError("a database URL takes only sslmode=verify-full and sslrootcert=FILE as options")
+    return url
+
+
+def _postgresql(url: URL) -> Engine:
+    # A robot that drives out of range in mid-transaction must not keep its locks.
+    arguments: dict[str, Any] = {
+        "timeout": 3 * WAIT_SECONDS,
+        "startup_params": {"idle_in_transaction_session_timeout": f"{WAIT_SECONDS}s"},
+    }
+    if url.query:
+        authority = url.query.get("sslrootcert")
+        arguments["ssl_context"] = ssl.create_default_context(cafile=str(authority) if authority else None)
+    url = url.set(drivername="postgresql+pg8000", password=url.password or os.environ.get("PGPASSWORD"), query={})
+    return create_engine(url, connect_args=arguments, pool_pre_ping=True, json_serializer=_to_json)
+
+
+def rows(connection: Connection, query: Any) -> Sequence[Row]:
+    return connection.execute(query).mappings().all()
+
+
+def _insert(connection: Connection, table: Table, listed: list[Row]) -> tuple[Any, list[Row] | None]:
+    """The statement, and its parameters."""
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table), listed
+    if len(listed) == 1 or table is schema.evidence:
+        return postgresql.insert(table), listed
+    # As one JSON document, since the driver is slow with many parameters.
+    names = list({name: None for row in listed for name in row if name in table.c})
+    document = _to_json(list(map(dict, listed)))
+    given = func.json_populate_recordset(literal_column(f"NULL::{table.name}"), cast(literal(document), JSON))
+    return postgresql.insert(table).from_select(names, select(given.table_valued(*names))), None
+
+
+def add(connection: Connection, table: Table, new: Iterable[Row]) -> set[str]:
+    """Insert the rows that are not there yet. Returns their ids."""
+    if not (listed := list(new)):
+        return set()
+    insert, parameters = _insert(connection, table, listed)
+    return set(connection.scalars(insert.on_conflict_do_nothing().returning(list(table.primary_key)[-1]), parameters))
+
+
+def put(connection: Connection, table: Table, new: Iterable[Row]) -> None:
+    """Insert the rows, or replace those of a lower version."""
+    if not (listed := list(new)):
+        return
+    insert, parameters = _insert(connection, table, listed)
+    newer = insert.excluded.version > table.c.version if "version" in table.c else None
+    replaced = {column.name: column for column in insert.excluded if column.name != "id"}
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=replaced, where=newer), parameters)
+
+
+def recall(connection: Connection, name: str) -> Any:
+    return connection.scalar(select(schema.state.c.value).where(schema.state.c.id == name))
+
+
+def remember(connection: Connection, name: str, value: Any) -> None:
+    put(connection, schema.state, [{"id": name, "value": value}])

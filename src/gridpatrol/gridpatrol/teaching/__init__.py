@@ -1,0 +1,1 @@
+"""Makes inspection points from frames."""

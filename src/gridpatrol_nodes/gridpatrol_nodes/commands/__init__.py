@@ -1,0 +1,1 @@
+"""The parts of `gridpatrol doctor` and `gridpatrol teach` that need ROS."""

@@ -1,0 +1,1 @@
+"""Nav2, the battery and the pan-tilt unit, for the patrol scheduler."""

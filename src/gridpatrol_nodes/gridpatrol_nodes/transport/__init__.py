@@ -1,0 +1,1 @@
+"""Messages, QoS profiles and DDS: how the nodes reach each other."""
