@@ -1,12 +1,10 @@
 """Where things go in the drawings. The templates turn these into SVG."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
-
-import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.patrol.timetable import moment
@@ -29,9 +27,11 @@ class Axis:
 
 def ticks(low: float, high: float) -> list[float]:
     """About five round values that span the range."""
-    locator = MaxNLocator(nbins=5, steps=[1, 2, 5, 10])
-    marks: list[float] = np.asarray(locator.tick_values(*locator.nonsingular(low, high))).tolist()
-    return marks
+    rough = max(high - low, 0.02 * abs(high), 1e-6 if high else 1) / 4
+    decade = 10 ** math.floor(math.log10(rough))
+    step = next(multiple * decade for multiple in (1, 2, 5, 10) if multiple * decade >= rough)
+    first = math.floor(low / step)
+    return [number * step for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
 def trend_chart(group: list[Series], zone: tzinfo) -> dict[str, Any]:
