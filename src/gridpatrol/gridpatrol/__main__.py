@@ -1,4 +1,4 @@
-"""`python -m gridpatrol`, which is how `torchrun -m` starts it."""
+"""Entry point for `python -m gridpatrol`, which is how `torchrun -m` starts the command."""
 
 from gridpatrol.cli.main import main
 

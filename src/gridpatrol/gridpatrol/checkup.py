@@ -30,7 +30,7 @@ from gridpatrol.storage.settings import RetentionSettings
 Status = Literal["ok", "skipped", "warning", "failed"]
 MIN_FREE_MB = 100
 CLOCK_UNSYNCHRONISED = 5
-"""What adjtimex(2) returns."""
+"""TIME_ERROR, which adjtimex(2) returns when the clock is not synchronised."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ def site(settings: DiagnosisSettings, camera: Camera) -> Check:
             points.taught(point.id, point.kind or camera.kind)
         planner = Planner(points.site)
         due = {name for slot in planner.slots(utc_now().date(), 7) for name in slot.points}
-        if lost := [point.id for point in points.site.points if point.id in due and not point.pose]:
-            raise UsageError(f"patrols visit points that have no pose: {', '.join(lost[:5])}")
+        if without_pose := [point.id for point in points.site.points if point.id in due and not point.pose]:
+            raise UsageError(f"patrols visit points that have no pose: {', '.join(without_pose[:5])}")
         return f"{len(points.site.points)} points can be read, and the plan can be kept"
 
     return attempt("site", "Correct the site file.", run) if settings.site else Check("site", "skipped", "give --site")
@@ -82,9 +82,8 @@ def disk(output: Path) -> Check:
             "disk", "failed", f"{folder} cannot be written", "Choose another output folder, or change its owner."
         )
     status: Status = "failed" if free < MIN_FREE_MB else "warning" if free < wanted else "ok"
-    return Check(
-        "disk", status, f"{free:.0f} MB are free in {folder}", "Make room, or lower evidence_mb." * (status != "ok")
-    )
+    fix = "" if status == "ok" else "Make room, or lower evidence_mb."
+    return Check("disk", status, f"{free:.0f} MB are free in {folder}", fix)
 
 
 def databases(output: Path, delivery: str | None) -> Iterator[Check]:
@@ -106,7 +105,8 @@ def databases(output: Path, delivery: str | None) -> Iterator[Check]:
         receivers = load_delivery(delivery)
         if receivers.central:
             Records.open(receivers.central.get_secret_value()).close()
-        return f"{len(receivers.channels())} receivers{', and the central database answers' * bool(receivers.central)}"
+        central_note = ", and the central database answers" if receivers.central else ""
+        return f"{len(receivers.channels())} receivers{central_note}"
 
     yield attempt("database", "Run 'gridpatrol sync' for a backlog; move a damaged folder aside, to start anew.", own)
     if delivery:
@@ -117,7 +117,7 @@ def databases(output: Path, delivery: str | None) -> Iterator[Check]:
 
 def clock() -> Check:
     found = f"it is {utc_now():%Y-%m-%d %H:%M} UTC"
-    # A buffer of zeros asks for the state, and sets nothing.
+    # With a zeroed `struct timex`, adjtimex only reads the clock's state and changes nothing.
     if ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) in (CLOCK_UNSYNCHRONISED, -1):
         return Check(
             "clock", "warning", f"{found}, by a clock that nothing keeps right", "Run chrony or systemd-timesyncd."

@@ -6,7 +6,7 @@ class UsageError(Exception):
 
 
 class UnreadableError(Exception):
-    """One input is broken. The others can go on."""
+    """One input file or frame cannot be read. The others can still be processed."""
 
 
 class RecordsError(UsageError):

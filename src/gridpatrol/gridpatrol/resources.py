@@ -1,4 +1,4 @@
-"""The shipped configuration and models, and files that stand in for them."""
+"""Locates, reads and validates the shipped configuration and models, or the user's own files in their place."""
 
 import difflib
 import itertools
@@ -37,7 +37,7 @@ def locate(what: str, name: str, folder: Path, suffix: str) -> Path:
 
 
 def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
-    """Read a YAML file that holds one mapping. Errors quote nothing of a `secret` one."""
+    """Read a YAML file that holds one mapping. With `secret`, error messages do not quote the file."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
@@ -58,7 +58,10 @@ def read_yaml(path: Path, secret: bool = False) -> dict[str, Any]:
 
 
 def _is_too_deep(tree: yaml.Node) -> bool:
-    """Aliases count as what they stand for, since a few lines of them can fill the memory."""
+    """Whether the document is nested too deeply or has too many values.
+
+    Aliases are counted as if expanded, since a few lines of them can expand to fill the memory.
+    """
     level = [tree]
     for _ in range(MAX_DEPTH):
         lists = (node.value for node in level if isinstance(node, yaml.CollectionNode))
@@ -70,7 +73,10 @@ def _is_too_deep(tree: yaml.Node) -> bool:
 
 @contextmanager
 def writing_whole(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """Whenever this is cut off, the file is either as it was or as it should be. One that exists keeps its mode."""
+    """Write a file atomically: after a crash, it has either its old or its complete new content.
+
+    A file that already exists keeps its permissions, and `mode` applies to a new one.
+    """
     draft = path.with_name(f".{path.name}.draft")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
@@ -97,15 +103,15 @@ def validate[Model: BaseModel](model: type[Model], content: object, origin: obje
     try:
         return model.model_validate(content)
     except ValidationError as error:
-        faults = (
-            ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))))
-            for fault in error.errors()
+        problems = (
+            ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))))
+            for problem in error.errors()
         )
-        raise UsageError(f"{origin}: {'; '.join(faults)}") from error
+        raise UsageError(f"{origin}: {'; '.join(problems)}") from error
 
 
 def read_extending(what: str, name: str, folder: Path, _seen: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """Read a shipped or own YAML file, laid over the one that its key `extends` names."""
+    """Read a shipped or user's YAML file, merged over the file that its key `extends` names."""
     path = locate(what, name, folder, ".yaml")
     if path.resolve() in _seen:
         raise UsageError(f"{path} extends itself")
@@ -118,6 +124,6 @@ def read_extending(what: str, name: str, folder: Path, _seen: tuple[Path, ...] =
 
 
 def merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """Mappings are merged key by key; anything else is replaced."""
+    """Merge `over` into `under`. Nested mappings are merged key by key, and other values are replaced."""
     nested = {key for key, value in over.items() if isinstance(value, dict) and isinstance(under.get(key), dict)}
     return under | {key: merge(under[key], value) if key in nested else value for key, value in over.items()}

@@ -1,1 +1,1 @@
-"""An alert's life, what counts as the same defect, and delivery."""
+"""Alerts: their lifecycle, matching findings to them, and delivering them."""

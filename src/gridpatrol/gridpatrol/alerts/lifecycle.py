@@ -1,4 +1,4 @@
-"""The life of an alert: what raises it, what makes it worse, and what people do with it."""
+"""The lifecycle of an alert: raising it, escalating it, reminders, and the actions that people take on it."""
 
 import uuid
 from collections.abc import Iterable
@@ -36,7 +36,10 @@ ACTIONS: dict[str, Action] = {
 ID_LENGTH = 12
 REMINDER = timedelta(days=1)
 DISMISSAL_HOLDS = {True: timedelta(hours=1), False: timedelta(days=30)}
-"""By whether the grade is serious or worse. A real fault may follow a false alarm, so those soon speak again."""
+"""How long a dismissed alert suppresses new ones for its defect, keyed by whether the finding is serious or worse.
+
+The time is short for those grades, because a real fault may follow a false alarm.
+"""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Sighting:
     robot: str
     point: str | None = None
     quiet: bool = False
-    """Nobody is to be notified, as in the replay of an old bag."""
+    """If true, nobody is notified, as in the replay of an old bag."""
 
 
 def covers(alert: Alert, sighting: Sighting) -> bool:
@@ -58,23 +61,25 @@ def covers(alert: Alert, sighting: Sighting) -> bool:
         return True
     if alert.is_exceeded_by(sighting.finding):
         return False
-    grave = SEVERITY[sighting.finding.grade] >= SEVERITY["serious"]
-    grace = DISMISSAL_HOLDS[grave] if alert.state == "dismissed" else timedelta()
+    is_severe = SEVERITY[sighting.finding.grade] >= SEVERITY["serious"]
+    grace = DISMISSAL_HOLDS[is_severe] if alert.state == "dismissed" else timedelta()
     return sighting.taken <= alert.closed + grace
 
 
 def is_news(alert: Alert | None, sighting: Sighting) -> bool:
+    """Whether the sighting needs an event: it has no alert yet, is worse, names the asset, or is the first live one."""
     if alert is None:
         return True
-    # An alert that only a replay has seen has reached nobody.
-    unheard, unnamed = alert.quiet and not sighting.quiet, sighting.finding.asset and not alert.key
-    return alert.is_active and bool(alert.is_exceeded_by(sighting.finding) or unheard or unnamed)
+    # A quiet alert has been seen only in replays, so the first live sighting must still notify people.
+    first_live, names_asset = alert.quiet and not sighting.quiet, sighting.finding.asset and not alert.key
+    return alert.is_active and bool(alert.is_exceeded_by(sighting.finding) or first_live or names_asset)
 
 
 def by_key(connection: Connection, sighting: Sighting) -> Alert | None:
+    """The alert that covers this sighting of a known asset's part. An active alert is preferred to a closed one."""
     query = SELECT_ALERTS.where(alerts.c.key == key_of(sighting.finding))
-    known = sorted(load_alerts(connection, query), key=lambda alert: not alert.is_active)
-    return next((alert for alert in known if covers(alert, sighting)), None)
+    candidates = sorted(load_alerts(connection, query), key=lambda alert: not alert.is_active)
+    return next((alert for alert in candidates if covers(alert, sighting)), None)
 
 
 def report(
@@ -85,12 +90,12 @@ def report(
     evidence: str | None = None,
     scene: Any = None,
 ) -> Row:
-    """Raise an alert, or tell the one given of a worse grade or of its asset. Returns the event."""
+    """Raise a new alert if `alert` is None, or else record a worse grade or a newly known asset. Returns the event."""
     finding = sighting.finding
     if alert is None:
         key, name = key_of(finding), uuid.uuid4().hex[:ID_LENGTH]
         if key:
-            # Two robots that find the same defect, each on its own, then give it the same id.
+            # The id is derived from the key, so two robots that find the same defect independently give it the same id.
             closed = select(func.count()).where(alerts.c.key == key, alerts.c.state.in_(CLOSED))
             name = identity(key, connection.scalar(closed), length=ID_LENGTH)
         add(connection, alerts, [{"id": name, "robot": sighting.robot, "kind": finding.kind, "scene": scene}])
@@ -106,7 +111,7 @@ def report(
 
 
 def sight(connection: Connection, sighting: Sighting, now: datetime) -> Row | None:
-    """Take in a finding that has an asset and no picture. Returns the event, if it is news."""
+    """Record a finding that has an asset but no picture. Returns the new event, or None if none was needed."""
     alert = by_key(connection, sighting)
     return report(connection, alert, sighting, now) if is_news(alert, sighting) else None
 
@@ -116,7 +121,7 @@ def _deadline(finding: Finding, start: datetime) -> datetime | None:
 
 
 def find(connection: Connection, name: str) -> Alert:
-    """The alert whose id begins so."""
+    """The one alert whose id begins with `name`. Raises UsageError if there is none, or more than one."""
     found = load_alerts(connection, SELECT_ALERTS.where(alerts.c.id.startswith(name.lower(), autoescape=True)).limit(2))
     if len(found) != 1 or not name:
         raise UsageError(f"{'several alerts have' if found else 'no alert has'} an id that begins with '{name}'")
@@ -126,7 +131,7 @@ def find(connection: Connection, name: str) -> Alert:
 def act(
     connection: Connection, name: str, action: Action, by: str, why: str = "", now: datetime | None = None
 ) -> Alert:
-    """What a person does with an alert. Returns the alert as it then is."""
+    """Confirm, acknowledge, resolve or dismiss an alert on a person's behalf. Returns the updated alert."""
     lock(connection, find(connection, name).id)
     # Read it again, as another writer may have changed it before the lock was taken.
     alert, now, deadline = find(connection, name), now or utc_now(), None
@@ -134,7 +139,7 @@ def act(
         raise UsageError(f"alert {alert.id} is already {alert.state}")
     if not by.strip() or (action in CLOSED and not why.strip()):
         raise UsageError("say who does this" if not by.strip() else "say why the alert is closed, or what was done")
-    # PostgreSQL stores no NUL, and the alert would never reach it.
+    # PostgreSQL cannot store NUL characters, so an alert with one could never be copied to the central database.
     by, why, finding = by.replace("\0", ""), why.replace("\0", ""), alert.finding
     if action == "confirmed":
         if not alert.provisional:
@@ -147,9 +152,12 @@ def act(
 
 
 def measured_normal(connection: Connection, keys: Iterable[str], taken: datetime, robot: str, now: datetime) -> None:
-    """An `unknown` alert asks for a measurement, so a normal one answers it. Nothing else is closed this way."""
-    asked = SELECT_ALERTS.where(alerts.c.key.in_(keys), alerts.c.state.in_(ACTIVE), alerts.c.grade == "unknown")
-    for alert in load_alerts(connection, asked.where(alerts.c.raised < taken)):
+    """Resolve the `unknown` alerts of parts that have now been measured as normal.
+
+    Such an alert only says that a measurement is missing. Alerts of other grades must be closed by a person.
+    """
+    unknown = SELECT_ALERTS.where(alerts.c.key.in_(keys), alerts.c.state.in_(ACTIVE), alerts.c.grade == "unknown")
+    for alert in load_alerts(connection, unknown.where(alerts.c.raised < taken)):
         _append(connection, alert.id, "resolved", now, quiet=alert.quiet, by=robot, note="measured as normal")
 
 
@@ -169,7 +177,7 @@ def remind(connection: Connection, robot: str, now: datetime) -> None:
 
 
 def _append(connection: Connection, name: str, kind: str, now: datetime, **columns: Any) -> Row:
-    # Clocks differ and jump, but an event must follow those that its author knew of.
+    # A new event must sort after the alert's earlier events, even if this computer's clock is behind or has jumped.
     latest = lock(connection, name)["changed"]
     at = now if latest is None else max(now, latest + timedelta(microseconds=1))
     event = {"id": uuid.uuid4().hex, "alert": name, "kind": kind, "at": at} | columns

@@ -1,4 +1,4 @@
-"""Alerts as people and other programs are shown them."""
+"""Queries and formats alerts for display to people and for delivery to other programs."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -27,7 +27,10 @@ BY_URGENCY = (
 
 @dataclass(frozen=True, kw_only=True)
 class Notice:
-    """What is delivered for one event. The alert is as it stands now, so a late message never shows a stale state."""
+    """The message that is delivered for one event.
+
+    `alert` is the alert's current state and not its state at the event, so a delayed message is never out of date.
+    """
 
     id: str
     event: str
@@ -46,7 +49,7 @@ class Notice:
 
 
 def listed(connection: Connection, *conditions: Any, limit: int | None = None, offset: int = 0) -> list[Alert]:
-    """Those that need attention come first, the most urgent at the top."""
+    """The alerts that meet the conditions: active ones first, with the most urgent at the top."""
     return load_alerts(connection, SELECT_ALERTS.where(*conditions).order_by(*BY_URGENCY).limit(limit).offset(offset))
 
 
@@ -59,7 +62,7 @@ def picture_of(alert: Alert, records: Records) -> Path | None:
 
 
 def describe(alert: Alert, records: Records, now: datetime) -> dict[str, Any]:
-    """The line of `gridpatrol alerts --json`."""
+    """The JSON object that `gridpatrol alerts --json` prints for one alert."""
     return _record(alert, picture_of(alert, records), now)
 
 

@@ -1,4 +1,4 @@
-"""Whether two findings with no known asset are the same defect: the same place in the same scene."""
+"""Decides whether two findings with no known asset are one defect, by their place in the same scene."""
 
 import base64
 import functools
@@ -17,10 +17,16 @@ from gridpatrol.inspectors.registry import read_finding
 
 SIZE = 64, 48
 MAX_SHIFT = 0.08
-"""As a share of the frame. It is less than the phases are apart, which all look alike."""
+"""How far the view may move and still be the same scene, as a share of the frame.
+
+It is less than the distance between two phases, because those look alike and must not be confused.
+"""
 SAME_SCENE = 0.85
 SAME_SCENE_AT_POSE = 0.5
-"""From one pose a pan-tilt unit sees many scenes, so the pose alone is not enough."""
+"""The correlation needed between two views from the same pose.
+
+Some is still needed, because a pan-tilt unit sees many scenes from one pose.
+"""
 SAME_POSE, OTHER_POSE = (0.3, math.radians(5)), (1.5, math.radians(30))
 SAME_PEAK, SAME_BOX = 0.025, 0.5
 MIN_DETAIL = 1.5
@@ -41,15 +47,15 @@ class Scene:
 
     @functools.cached_property
     def detail(self) -> Array:
-        """Without the sky's gradient, which every scene shares."""
+        """The thumbnail after a band-pass filter. This removes the sky's gradient, which all scenes share."""
         grey = self.thumbnail.astype(np.float32)
         detail: Array = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 3)
         return detail
 
     def shift_from(self, old: "Scene", following: bool = False) -> tuple[float, float] | None:
-        """How far the view has moved, in pixels, or None for another scene.
+        """How far the view has moved since `old`, in pixels, or None if it is another scene.
 
-        `following` says that `old` is the frame just before, so a robot on the move is at another pose.
+        `following` means that `old` is a recent frame. The poses are then not compared, as the robot may be moving.
         """
         if old.shape != self.shape:
             return None
@@ -77,11 +83,11 @@ class FindingInScene:
     finding: Finding
 
     def is_within_reach(self, finding: Finding) -> bool:
-        """A quick test, which spares comparing most scenes."""
+        """Whether the two boxes are close enough to be one defect. This cheap test avoids most scene comparisons."""
         return gap(self.finding.box, finding.box) <= (MAX_SHIFT + 2 * SAME_PEAK) * max(self.scene.shape)
 
     def distance(self, finding: Finding, shift: tuple[float, float]) -> float | None:
-        """From 0 for the very same place to 2, or None for another place."""
+        """How far apart the two findings are after `shift`, from 0 (same place) to 2, or None for another defect."""
         old, (right, down) = self.finding, shift
         if old.kind != finding.kind:
             return None

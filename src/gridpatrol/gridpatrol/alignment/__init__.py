@@ -1,1 +1,1 @@
-"""Lays a frame over the reference picture of its inspection point."""
+"""Aligns a frame with the reference picture of its inspection point."""

@@ -1,4 +1,4 @@
-"""A picture as the directions of its edges, which outlast a change of season, light, palette or contrast."""
+"""Describes a picture by its edge directions, which change little with season, light, palette or contrast."""
 
 import cv2
 import numpy as np
@@ -8,13 +8,20 @@ from gridpatrol.imaging.frame import Array, Frame, quantiles, sample
 
 SIDE = 320
 SATURATION = 3.5
-"""An edge counts in full from this many times the picture's usual slope, so a new hot spot is one edge among many."""
+"""An edge's weight levels off at this multiple of the picture's median gradient.
+
+A new hot spot has very strong edges, and would otherwise outweigh the rest of the picture.
+"""
 BORDER = 0.16
 STILL = 0.55
 
 
 class Edges:
-    """Each pixel holds its edge's angle doubled, as two numbers, so that dark on bright equals bright on dark."""
+    """The edge directions of a frame, at a working size of SIDE pixels.
+
+    Each pixel holds the cosine and sine of twice its edge's angle, weighted by the edge's strength. Doubling the angle
+    makes an edge from dark to bright equal to one from bright to dark.
+    """
 
     def __init__(self, frame: Frame) -> None:
         self.height, self.width = frame.pixels.shape[:2]
@@ -29,24 +36,31 @@ class Edges:
         weight = 1 / (energy + np.float32(max(SATURATION**2 * usual, 0.002 * strong, 1e-9)))
         self.field: Array = np.dstack([(across * across - down * down) * weight, 2 * across * down * weight])
         self.may_have_overlay = frame.pixels.dtype == np.uint8 or frame.painted
-        # From a working pixel to the frame's, both counted from their middles.
+        # This matrix maps working pixels to the frame's pixels. Both have their coordinates at the pixel's centre.
         steps = np.array([self.width, self.height]) / size
         self.to_frame = np.array([[steps[0], 0, steps[0] / 2 - 0.5], [0, steps[1], steps[1] / 2 - 0.5], [0, 0, 1]])
 
     def levels(self, ignored: Array | None = None) -> list[Array]:
-        """From coarse to fine. What a whole region shares, such as everything being upright, is taken out."""
+        """The edge field at three sizes, from coarse to fine, with the `ignored` pixels set to zero.
+
+        The local mean is subtracted, so that a direction common to a whole region, such as the vertical, does not count
+        as a match.
+        """
         fields = [self.field if ignored is None else self.field * ~ignored[..., None]]
         for _ in range(2):
             fields.insert(0, cv2.resize(fields[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         return [cv2.GaussianBlur(field, (5, 5), 0.8) - cv2.blur(field, (9, 9)) for field in fields]
 
     def overlay(self, other: "Edges") -> Array | None:
-        """Where both pictures have the same edges near their border: a colour bar, printed readings or a clock."""
+        """A mask of what the camera draws on both pictures, such as a colour bar, readings or a clock, or None.
+
+        It is found as edges near the border that are in the same place in both.
+        """
         if not (self.may_have_overlay and other.may_have_overlay) or self.field.shape != other.field.shape:
             return None
         shared = cv2.blur(dot(self.field, other.field), (5, 5))
         still = cv2.dilate((shared > STILL).astype(np.uint8), np.ones((9, 9), np.uint8))
-        # Where the middle is still too, the camera has not moved, and the border is as good as the rest.
+        # If the middle matches too, the camera has not moved. The border then shows the scene and need not be masked.
         down, across = (round(BORDER * side) for side in still.shape)
         middle = still[down:-down, across:-across]
         if middle.mean() > 0.5 * still.mean():
@@ -61,13 +75,16 @@ def dot(a: Array, b: Array) -> Array:
 
 
 def sampled(field: Array, places: Array, beyond: float = 0) -> Array:
-    """The field at each row's x and y, between its pixels."""
+    """The field interpolated at each (x, y) row of `places`. Places outside the field get the value `beyond`."""
     x, y = np.ascontiguousarray(places.T, np.float32)[:, None]
     return np.asarray(cv2.remap(field, x, y, cv2.INTER_LINEAR, borderValue=(beyond,) * 4)[0])
 
 
 def _brightness(frame: Frame, step: int) -> Array:
-    """A palette's own brightness will do, as it need not rise with the heat."""
+    """One value a pixel.
+
+    A false-colour picture is simply made grey, as its edges do not depend on the palette's order.
+    """
     if frame.pixels.ndim == 3:
         return cv2.cvtColor(np.ascontiguousarray(frame.pixels[::step, ::step]), cv2.COLOR_BGR2GRAY).astype(np.float32)
     return tone.values(frame, step)

@@ -1,4 +1,4 @@
-"""The site's points, each ready to be compared with a frame."""
+"""Loads the references of a site's points, and maps their parts to and from an aligned frame."""
 
 import threading
 from collections import OrderedDict
@@ -18,11 +18,11 @@ from gridpatrol.imaging.frame import Array, CameraKind, Frame
 from gridpatrol.site.loading import SiteFile
 from gridpatrol.site.model import InspectionPoint, Site
 
-KEPT_READY = 6
+CACHED_POINTS = 6
 
 
 class TaughtPoint:
-    """One point with its reference picture. Its parts are known by their numbers in the point's list."""
+    """One point with its reference picture. Methods identify a part by its index in the point's list of parts."""
 
     def __init__(self, point: InspectionPoint, frame: Frame) -> None:
         self.point, self.names, self.frame = point, point.part_names(), frame
@@ -66,7 +66,10 @@ class AlignedPoint:
         return _moved(box, cv2.invertAffineTransform(self.alignment.matrix))
 
     def part_at(self, box: Box, among: Iterable[int]) -> int | None:
-        """The smallest part that holds most of this box of the reference, or else the one that holds the most."""
+        """The index of the part that a box on the reference lies on, or None.
+
+        Of the parts that cover most of the box, the smallest is chosen. If none does, the one that covers the most is.
+        """
         parts = self.taught.point.parts
         shares = {number: shared_area(parts[number].box, box) / area(box) for number in among if area(box)}
         touched = [number for number, share in shares.items() if share > 0.1]
@@ -85,14 +88,17 @@ def _moved(box: Box, matrix: Array) -> Box:
 
 
 class TaughtPoints:
-    """References are read when first needed. `camera` reads those that name no preset."""
+    """The taught points of a site. Each reference is read when it is first needed, and a few are cached.
+
+    `camera` decodes the references of points that name no camera preset.
+    """
 
     def __init__(self, file: SiteFile, camera: Camera | None = None) -> None:
         self.file, self.site = file, file.site
         self._camera = camera if camera and camera.kind == "thermal" else Camera()
-        self._ready: OrderedDict[tuple[str, CameraKind], TaughtPoint | None] = OrderedDict()
+        self._cache: OrderedDict[tuple[str, CameraKind], TaughtPoint | None] = OrderedDict()
         self._lock = threading.Lock()
-        # A missing picture would otherwise show only on patrol.
+        # Check now that every reference exists, or a missing one would be noticed only during a patrol.
         file.refuse(
             (("points", number, "reference"), f"there is no file {file.reference(point)}")
             for number, point in enumerate(self.site.points)
@@ -100,13 +106,13 @@ class TaughtPoints:
         )
 
     def taught(self, name: str, kind: CameraKind) -> TaughtPoint | None:
-        """None where the point has no reference for this kind of camera."""
+        """The named point with its reference, or None if it has no reference for this kind of camera."""
         with self._lock:
-            if (name, kind) not in self._ready:
-                self._ready[name, kind] = self._read(self.site.point(name), kind)
-                if len(self._ready) > KEPT_READY:
-                    self._ready.popitem(last=False)
-            return self._ready[name, kind]
+            if (name, kind) not in self._cache:
+                self._cache[name, kind] = self._read(self.site.point(name), kind)
+                if len(self._cache) > CACHED_POINTS:
+                    self._cache.popitem(last=False)
+            return self._cache[name, kind]
 
     def _read(self, point: InspectionPoint, kind: CameraKind) -> TaughtPoint | None:
         if not point.reference or point.kind not in (None, kind):

@@ -1,6 +1,6 @@
-"""Where a reference view lies in a new frame.
+"""Finds where a reference view lies in a new frame.
 
-A coarse search tries every zoom, roll and shift. Its best few answers are then refined and set against each other,
+A coarse search tries every zoom, roll and shift. Its best few candidates are then refined and compared with each other,
 because a match that is one phase off looks nearly as good as the right one.
 """
 
@@ -18,19 +18,19 @@ from gridpatrol.imaging.frame import Array, Frame
 
 NEAR_ZOOMS, FAR_ZOOMS = (tuple(1.055**n for n in range(-9, 10) if (abs(n) > 1) == far) for far in (False, True))
 CLEAR_PEAK = 0.65
-"""A correlation that makes it needless to try the far zooms."""
+"""If a near zoom reaches this correlation, the far zooms are not tried."""
 ROLLS = (-4, 0, 4)
 CANDIDATES = 4
 SAMPLES = (900, 1800, 3500)
 APART = 2.5
-"""Answers that differ by more coarse pixels than this are rivals."""
+"""Two candidates that differ by more than this many coarse pixels are different matches, and compete."""
 MIN_LIKENESS = 0.17
 WEAK = 0.35
 MIN_OVERLAP = 0.3
 RIVAL_SHARE = 0.8
 IDENTICAL = 0.7
 MIN_PATCH, REACH = 22, 8
-"""In working pixels: the least that is compared around a part, and how far it is sought."""
+"""The smallest side of the patch that is compared around a part, and the search radius, in working pixels."""
 PLAIN, RECOGNISED = 0.03, 0.35
 
 
@@ -40,7 +40,7 @@ class PlacedBox:
 
     box: Box
     matrix: Array
-    """2 x 3, from the reference's pixels to the frame's, near this box."""
+    """The 2 x 3 affine matrix from the reference's pixels to the frame's, corrected for this box."""
     recognised: bool
     """False where the frame shows something else there."""
 
@@ -48,23 +48,27 @@ class PlacedBox:
 @dataclass(frozen=True)
 class Alignment:
     matrix: Array
-    """2 x 3, from the reference's pixels to the frame's."""
+    """The 2 x 3 affine matrix from the reference's pixels to the frame's."""
     confidence: float
     """How alike the edges are, from 0 to 1. It is less where the views overlap only in part."""
     refusal: str | None
     _own: Array
     _seen: Array
-    """The edges of the reference, and those of the frame laid over them."""
+    """`_own` is the reference's edge field, and `_seen` is the frame's, warped onto the reference."""
     _step: Array
-    """Pixels of the reference to one of those."""
+    """The size of one pixel of those fields, in pixels of the reference."""
 
     def place(self, box: Box) -> PlacedBox:
-        """A robot stops a little off its mark, so near and far parts move apart. Each is therefore sought again."""
+        """Locate one box of the reference in the frame.
+
+        The robot never stops at exactly the taught pose, so parallax shifts near and far parts differently. Each box
+        therefore gets a local search of its own.
+        """
         middle, sides = (np.add(box[:2], box[2:]) / 2), np.subtract(box[2:], box[:2])
         shift = self._local_shift(middle / self._step, np.maximum(sides / self._step + 8, MIN_PATCH))
         matrix = self.matrix.copy()
         matrix[:, 2] += matrix[:, :2] @ (shift * self._step)
-        # The box keeps its shape: a slight roll would only add background to it.
+        # The box is moved and scaled but not rotated: a box around the rotated one would only add background.
         centre, half = matrix @ (*(middle - 0.5), 1) + 0.5, np.hypot(*matrix[:, :2]) * sides / 2
         x0, y0, x1, y1 = np.round([*(centre - half), *(centre + half)], 1).tolist()
         size = np.maximum(sides / self._step, 8)
@@ -76,7 +80,7 @@ class Alignment:
     def _local_shift(self, middle: Array, size: Array) -> Array:
         own = _patch(self._own, middle, size)
         scores = cv2.matchTemplate(_patch(self._seen, middle, size + 2 * REACH), own, cv2.TM_CCORR_NORMED)
-        # Along a plain column every shift fits, so the smallest is preferred.
+        # Larger shifts are penalised, because along a featureless column every shift fits equally well.
         away = np.hypot(*np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1]).astype(np.float32)
         _, best, _, place = cv2.minMaxLoc(scores * (1 - 0.025 * away))
         clear = best > max(0.2, 1.1 * scores[REACH, REACH])
@@ -84,7 +88,7 @@ class Alignment:
 
 
 def _patch(field: Array, middle: Array, size: Array) -> Array:
-    """Empty beyond the field's border."""
+    """Cut a patch of `size` around `middle` out of the field. What lies beyond the field's border is zero."""
     width, height = size.round().astype(int).tolist()
     left, top = np.floor(middle - (width / 2, height / 2) + 0.5).tolist()
     return cv2.warpAffine(field, np.array([[1, 0, -left], [0, 1, -top]]), (width, height), flags=cv2.INTER_NEAREST)
@@ -95,12 +99,12 @@ def _scaling(factor: float) -> Array:
 
 
 class _Level:
-    """The reference's strongest edges at one size, and how they change as the view moves."""
+    """One level of the reference's pyramid: a sample of its strongest edges, with their derivatives for `refine`."""
 
     def __init__(self, field: Array, count: int) -> None:
         slopes = [cv2.Sobel(field, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
         strength = (dot(slopes[0], slopes[0]) + dot(slopes[1], slopes[1]) + dot(field, field))[2:-2, 2:-2]
-        # Half of them are left to chance, so that faint parts of the view have a say too.
+        # The strengths get random weights, so that some points are also chosen in faint parts of the view.
         strength *= np.random.default_rng(0).random(strength.shape, np.float32) ** 2
         count = min(count, strength.size - 1)
         rows, columns = np.unravel_index(np.argpartition(-strength.ravel(), count)[:count], strength.shape)
@@ -113,14 +117,14 @@ class _Level:
         self._middle = np.array(field.shape[1::-1]) / 2
 
     def read(self, field: Array, matrix: Array) -> tuple[Array, Array]:
-        """The other field at these points, and which of them lie in it."""
+        """Sample another field at these points, moved by `matrix`. Also returns which of them lie inside that field."""
         places = self.points @ matrix[:2].T.astype(np.float32)
         x, y = places.T
         inside = (x >= 1) & (y >= 1) & (x <= field.shape[1] - 2) & (y <= field.shape[0] - 2)
         return sampled(field, places), inside
 
     def refine(self, field: Array, matrix: Array, steps: int) -> Array:
-        """Gauss-Newton steps in zoom, roll and shift."""
+        """Improve the zoom, roll and shift of `matrix` by Gauss-Newton steps."""
         seen, inside = self.read(field, matrix)
         if inside.sum() < 20:
             return matrix
@@ -149,25 +153,28 @@ class Reference:
         self._spectra: dict[tuple[object, ...], list[tuple[Array, Array]]] = {}
 
     def align(self, frame: Frame, parts: Sequence[Box] = ()) -> Alignment:
-        """A weak match must be borne out by most of the `parts`, which are boxes on the reference."""
+        """Find the reference in the frame. The result has a `refusal` if the match cannot be trusted.
+
+        `parts` are boxes on the reference. A weak match is accepted only if most of them are recognised in the frame.
+        """
         edges = Edges(frame)
         fields = edges.levels(edges.overlay(self._edges))
-        answers = []
+        candidates = []
         for matrix in self._search(fields[0]):
             matrix = self._levels[0].refine(fields[0], matrix, 3)
             matrix = self._levels[1].refine(fields[1], _scaling(2) @ matrix @ _scaling(0.5), 4)
-            answers.append((*self._likeness(1, fields[1], matrix), matrix))
-        # Of two equal likenesses, the one that explains more of the view leads.
-        answers.sort(key=lambda answer: -answer[0] * answer[1] ** 0.15 * (answer[1] >= MIN_OVERLAP))
-        likeness, overlap, best = answers[0]
-        rivals = [each for each, share, other in answers[1:] if share >= MIN_OVERLAP and self._apart(best, other, 2)]
+            candidates.append((*self._likeness(1, fields[1], matrix), matrix))
+        # Of two candidates with the same correlation, the one that overlaps more of the view ranks higher.
+        candidates.sort(key=lambda candidate: -candidate[0] * candidate[1] ** 0.15 * (candidate[1] >= MIN_OVERLAP))
+        likeness, overlap, best = candidates[0]
+        rivals = [each for each, share, other in candidates[1:] if share >= MIN_OVERLAP and self._apart(best, other, 2)]
         best = self._levels[1].refine(fields[1], best, 4)
         matrix = self._levels[2].refine(fields[2], _scaling(2) @ best @ _scaling(0.5), 4)
         confidence = (likeness + self._likeness(2, fields[2], matrix)[0]) / 2 * math.sqrt(overlap)
         refusal = None
         if confidence < MIN_LIKENESS or overlap < MIN_OVERLAP:
             refusal = "the view does not match the reference"
-        elif rivals and not _prevails(likeness, max(rivals)):
+        elif rivals and not _beats_rival(likeness, max(rivals)):
             refusal = "the view matches the reference in two places, so the phases cannot be told apart"
         in_frame = edges.to_frame @ matrix @ np.linalg.inv(self._edges.to_frame)
         seen, step = self._laid_over(2, fields[2], matrix), np.diag(self._edges.to_frame)[:2]
@@ -182,7 +189,7 @@ class Reference:
         return cv2.warpAffine(field, matrix[:2], size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
     def _likeness(self, level: int, field: Array, matrix: Array) -> tuple[float, float]:
-        """The correlation where the views overlap, and the share of the reference that is."""
+        """The correlation where the two views overlap, and the share of the reference that lies in the overlap."""
         own, seen = self._fields[level], self._laid_over(level, field, matrix)
         inside = (seen[..., 0] != 0).view(np.uint8)
         energy = cv2.norm(own, cv2.NORM_L2, inside) * cv2.norm(seen)
@@ -194,7 +201,10 @@ class Reference:
         return bool(np.hypot(*((a - b) @ probes)[:2]).mean() > APART * factor)
 
     def _search(self, field: Array) -> list[Array]:
-        """The best shift for each zoom and roll is the peak of a correlation."""
+        """The best few distinct matches at the coarsest level, as matrices.
+
+        For each zoom and roll, the best shift is the peak of a cross-correlation, computed by Fourier transform.
+        """
         height, width = field.shape[:2]
         padded = cv2.getOptimalDFTSize(round(1.45 * height)), cv2.getOptimalDFTSize(round(1.45 * width))
         spectrum, peaks = _spectrum(field / np.float32(cv2.norm(field) * math.prod(padded) + 1e-6), padded), []
@@ -205,7 +215,7 @@ class Reference:
             if max(peak[0] for peak in peaks) >= CLEAR_PEAK:
                 break
         peaks.sort(key=lambda peak: -peak[0])
-        # The neighbouring phases are lesser peaks at the best zoom and roll.
+        # A match with a neighbouring phase shows as a lower peak at the best zoom and roll, so those are added too.
         _, place, start, surface = peaks[0]
         for _ in range(CANDIDATES - 1):
             surface[
@@ -226,7 +236,7 @@ class Reference:
     def _views(
         self, shape: tuple[int, ...], padded: tuple[int, int], zooms: tuple[float, ...]
     ) -> list[tuple[Array, Array]]:
-        """The reference at each zoom and roll, in the middle of a frame of this shape."""
+        """The matrix and spectrum of the reference at each zoom and roll, centred in a frame of this shape."""
         if (shape, zooms) not in self._spectra:
             own, views = self._fields[0], []
             middle, target = ((np.array(sides[1::-1]) - 1) / 2 for sides in (own.shape, shape))
@@ -244,6 +254,10 @@ def _spectrum(field: Array, padded: tuple[int, int]) -> Array:
     return cv2.dft(whole, nonzeroRows=field.shape[0])
 
 
-def _prevails(likeness: float, rival: float) -> bool:
-    """A view that is the reference all over again stands, though the scene repeats itself."""
+def _beats_rival(likeness: float, rival: float) -> bool:
+    """Whether the best match can be trusted over its rival.
+
+    It must be clearly better, unless it is almost identical to the reference. That is accepted even in a scene that
+    repeats itself.
+    """
     return rival < RIVAL_SHARE * likeness or (likeness > IDENTICAL and likeness > rival - 0.02)

@@ -55,7 +55,8 @@ def _chosen(records: Records, args: Namespace) -> list[Alert]:
     with records.reading() as connection:
         if args.action:
             return [lifecycle.find(connection, name) for name in args.ids]
-        return listing.listed(connection, *[schema.alerts.c.state.in_(ACTIVE)] * args.open)
+        conditions = [schema.alerts.c.state.in_(ACTIVE)] if args.open else []
+        return listing.listed(connection, *conditions)
 
 
 def _show(alert: Alert, records: Records, connection: Connection, as_json: bool) -> None:

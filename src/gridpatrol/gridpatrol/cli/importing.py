@@ -40,13 +40,15 @@ def run(args: Namespace) -> int:
     zone, rules = time_zone(args.timezone) if args.timezone else None, load_rules(args.rules)
     read = Import(args.kind, args.file, headings, args.dates, zone, args.encoding)
     with closing(Records.open(args.records)) as records:
-        account = read.into(records, rules, utc_now())
+        summary = read.into(records, rules, utc_now())
     if args.json:
-        print(json.dumps(vars(account) | {"left_out": [{"row": row, "why": why} for row, why in account.left_out]}))
+        print(json.dumps(vars(summary) | {"left_out": [{"row": row, "why": why} for row, why in summary.left_out]}))
     else:
-        counts = f"{account.added} added, {account.updated} updated, {account.known} already known"
-        lines = [f"{counts}, {len(account.left_out)} left out"]
-        lines += [f"left out {where}: {why}" for where, why in account.left_out[:SHOWN]]
-        lines += ["... --json lists them all"] * (len(account.left_out) > SHOWN) + account.notes
-        terminal().print("\n".join(lines + [f"raised alert {name}" for name in account.alerts]), soft_wrap=True)
-    return int(not account.is_whole)
+        counts = f"{summary.added} added, {summary.updated} updated, {summary.known} already known"
+        lines = [f"{counts}, {len(summary.left_out)} left out"]
+        lines += [f"left out {where}: {why}" for where, why in summary.left_out[:SHOWN]]
+        if len(summary.left_out) > SHOWN:
+            lines.append("... --json lists them all")
+        lines += summary.notes
+        terminal().print("\n".join(lines + [f"raised alert {name}" for name in summary.alerts]), soft_wrap=True)
+    return int(not summary.is_whole)

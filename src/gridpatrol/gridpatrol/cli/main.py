@@ -32,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = import_module(commands[name])
         except ModuleNotFoundError as error:
             extra = commands[name].partition(".")[0].removeprefix("gridpatrol_")
-            comes = f": it comes with the extra [{extra}]" * (extra in ("console", "train"))
-            raise UsageError(f"the Python package '{error.name}' is not installed{comes}") from error
+            hint = f": it comes with the extra [{extra}]" if extra in ("console", "train") else ""
+            raise UsageError(f"the Python package '{error.name}' is not installed{hint}") from error
         parser = argparse.ArgumentParser(prog=f"gridpatrol {name}", description=command.__doc__)
         command.add_arguments(parser)
         return int(command.run(parser.parse_intermixed_args(words[1:])))

@@ -46,11 +46,13 @@ def run(args: Namespace) -> int:
 
 def _print(planner: Planner, slots: list[Slot], days: list[date]) -> None:
     width = max(len(each.name or "") for each in planner.members)
+    gap = "  " if width else ""
     for slot in slots:
         start, end = (edge.astimezone(planner.zone) for edge in (slot.start, slot.end))
-        points = f", {len(slot.points)} point{'s' * (len(slot.points) != 1)}" * ("patrol" in slot.kind)
+        noun = "point" if len(slot.points) == 1 else "points"
+        points = f", {len(slot.points)} {noun}" if "patrol" in slot.kind else ""
         what = f"patrol '{slot.name}'" if slot.kind == "patrol" else slot.kind.replace("_", " ")
-        print(f"{start:%a %Y-%m-%d %H:%M}-{end:%H:%M %Z}  {slot.robot or '':{width}}{'  ' * bool(width)}{what}{points}")
+        print(f"{start:%a %Y-%m-%d %H:%M}-{end:%H:%M %Z}  {slot.robot or '':{width}}{gap}{what}{points}")
     print(f"\n{'':{width + 16}}{''.join(f'{hour:<6}' for hour in range(0, 24, 3))}")
     for day in days:
         edges = [moment(day, number * CELL, planner.zone) for number in range(DAY // CELL + 1)]

@@ -24,9 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     delivery, retention = load_delivery(args.delivery), read_settings(args, RetentionSettings)
     with closing(Records.open(args.records, create=False)) as records:
-        faults = deliver_once(records, delivery, robot_name(records.folder), utc_now())
+        problems = deliver_once(records, delivery, robot_name(records.folder), utc_now())
         if args.prune:
             prune(records, retention)
-    for fault in faults:
-        print(f"gridpatrol sync: {fault}", file=sys.stderr)
-    return int(bool(faults))
+    for problem in problems:
+        print(f"gridpatrol sync: {problem}", file=sys.stderr)
+    return int(bool(problems))

@@ -13,7 +13,7 @@ STYLES = {"critical": "bold red", "serious": "yellow", "general": "cyan", "unrea
 
 
 def terminal() -> Console:
-    """Users' text is printed as it is, never read as markup."""
+    """A console that prints text literally, so that brackets in users' text are never read as markup."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200
@@ -53,7 +53,7 @@ class FindingsTable:
             self._rows.append((source, inspection.status, "", "", "", printable(inspection.reason)))
         for finding in inspection.to_announce:
             self._grades[finding.grade] += 1
-            grade = finding.grade + " (provisional)" * finding.provisional
+            grade = f"{finding.grade} (provisional)" if finding.provisional else finding.grade
             why = "; ".join([finding.reason, *finding.notes])
             self._rows.append((source, grade, finding.title, finding.headline, due(finding), why))
 

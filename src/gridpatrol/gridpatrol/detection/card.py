@@ -1,4 +1,4 @@
-"""What a model file says about itself."""
+"""The model card: the classes, input format and thresholds that are stored in a model file."""
 
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ class Input(Strict):
     width: int = Field(384, ge=32, le=4096, multiple_of=32)
     height: int = Field(288, ge=32, le=4096, multiple_of=32)
     otsu: bool = False
-    """Show the network the equipment without its background."""
+    """Whether to black out the background, by Otsu's threshold, before the network sees the picture."""
 
     @property
     def channels(self) -> int:
@@ -25,7 +25,7 @@ class Input(Strict):
 
 
 class Card(Strict):
-    """Stored as JSON in the ONNX file's metadata."""
+    """The description of a model, stored as JSON in the ONNX file's metadata."""
 
     format: Literal[1] = 1
     classes: list[str] = Field(min_length=1)
@@ -33,6 +33,6 @@ class Card(Strict):
     min_score: float = Field(0.4, ge=0, le=1)
     max_overlap: float = Field(0.5, gt=0, le=1)
     provisional: bool = False
-    """The model learned from rendered defects, so each of its findings asks for a check."""
+    """True for a model that was trained on rendered defects. All its findings are then provisional."""
     network: dict[str, Any] = {}
     """The architecture, for fine-tuning."""

@@ -44,7 +44,11 @@ class DetectorSettings(Strict):
 
 
 class Detector:
-    """An exported model. `kind` is the camera that it must suit; None takes any. `callers` threads may share it."""
+    """Runs an exported model on frames.
+
+    `kind` is the kind of camera that the model must be made for, or None to accept any model. `callers` is the number
+    of threads that may call the detector at once.
+    """
 
     def __init__(self, settings: DetectorSettings, kind: CameraKind | None = None, callers: int = 1) -> None:
         path = locate("model", settings.model or DEFAULT_MODELS[kind or "thermal"], MODELS, ".onnx")
@@ -65,7 +69,7 @@ class Detector:
         self._tiles = settings.tiles
 
     def __call__(self, frame: Frame) -> list[Detection]:
-        """Detections in the frame's own pixels, the surest first."""
+        """The detections, in the frame's own pixels, with the highest score first."""
         if frame.status == "unreadable":
             return []
         boxes, scores = (np.concatenate(part) for part in zip(*self._views(frame.pixels), strict=True))
@@ -80,7 +84,7 @@ class Detector:
             x = column * (width - tile_width) // (self._tiles - 1)
             y = row * (height - tile_height) // (self._tiles - 1)
             boxes, scores = self._run(pixels[y : y + tile_height, x : x + tile_width])
-            # A box at a tile's inner edge is part of something that another view shows whole.
+            # A box that touches a tile's inner edge is cut off. It is dropped, as another view shows the object whole.
             inner = np.array([x > 0, y > 0, x + tile_width < width, y + tile_height < height])
             cut = ((np.abs(boxes - [0, 0, tile_width, tile_height]) < 0.01 * tile_width) & inner).any(axis=1)
             yield boxes[~cut] + np.array([x, y, x, y], np.float32), scores[~cut]
@@ -92,7 +96,7 @@ class Detector:
 
 
 def restore(boxes: Array, factor: float, shape: tuple[int, ...]) -> Array:
-    """Boxes on the network's input, as boxes within the frame of this shape."""
+    """Scale boxes from the network's input back to a frame of this shape, and clip them to it."""
     restored: Array = np.clip(boxes / factor, 0, np.array(shape[1::-1] * 2, np.float32))
     return restored
 

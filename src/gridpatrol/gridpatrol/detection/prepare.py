@@ -1,4 +1,4 @@
-"""From a frame's pixels to the network's input. Training and inspection both use it."""
+"""Converts a frame's pixels to the network's input. Training and inspection both use it."""
 
 import cv2
 
@@ -16,7 +16,7 @@ def resize(pixels: Array, factor: float) -> Array:
 
 
 def prepare(pixels: Array, spec: Input) -> tuple[Array, float]:
-    """Bytes that fit the network's input, grey for thermal and BGR for colour, and the factor they were scaled by."""
+    """An 8-bit picture scaled to fit the network's input, and the scale factor. It is grey for thermal, else BGR."""
     factor = min(spec.width / pixels.shape[1], spec.height / pixels.shape[0])
     if spec.kind == "visible":
         picture = resize(pixels, factor)

@@ -1,4 +1,4 @@
-"""What runs a network, set up for a robot: no telemetry, and no threads that spin while idle."""
+"""The inference back ends, set up for a robot: no telemetry, and no threads that spin while idle."""
 
 import functools
 import os
@@ -27,7 +27,7 @@ def default_threads() -> int:
 
 
 def load_runtime() -> Any:
-    # Read once, when the library loads. Without it ONNX Runtime reports to its maker.
+    # ONNX Runtime sends telemetry unless this variable is set. It reads it only once, on import.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -41,7 +41,7 @@ def has_bfloat16() -> bool:
 
 
 class OnnxNetwork:
-    """The file as it is written, on ONNX Runtime: any processor, or CUDA."""
+    """Runs the model as it was exported, with ONNX Runtime, on any CPU or on CUDA."""
 
     def __init__(self, path: Path, threads: int | None = None, device: str = "cpu") -> None:
         onnxruntime = load_runtime()
@@ -59,7 +59,7 @@ class OnnxNetwork:
         except Exception as error:  # ONNX Runtime's errors share no narrower base class
             raise UsageError(UNREADABLE.format(path)) from error
         if provider not in self._session.get_providers():
-            # ONNX Runtime would go on with the processor, many times slower than was planned for.
+            # ONNX Runtime would otherwise fall back to the CPU, which is many times slower.
             raise UsageError("CUDA cannot be started: check the driver, and install onnxruntime-gpu[cuda,cudnn]")
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
@@ -69,10 +69,13 @@ class OnnxNetwork:
 
 
 class Bfloat16Network:
-    """Convolutions in bfloat16, on OpenVINO. `callers` threads can run it at once, each on `threads` of its own."""
+    """Runs the model in bfloat16, with OpenVINO.
+
+    `callers` threads can call it at once, and each call gets `threads` inference threads of its own.
+    """
 
     def __init__(self, path: Path, threads: int | None = None, callers: int = 1) -> None:
-        # OpenVINO's converter reports to its maker as it is imported. The package does without it.
+        # Importing OpenVINO's model converter sends telemetry. The converter is not needed, so its import is blocked.
         sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
         import openvino
 
@@ -84,7 +87,7 @@ class Bfloat16Network:
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
         }
-        self._own = threading.local()
+        self._thread_local = threading.local()
         try:
             model = core.read_model(path.read_bytes())
             self._compiled = core.compile_model(model, "CPU", options)
@@ -96,7 +99,7 @@ class Bfloat16Network:
         self.metadata: dict[str, str] = {key: value.astype(str) for key, value in stored.items()}
 
     def __call__(self, picture: Array) -> tuple[Array, Array]:
-        if not hasattr(self._own, "request"):
-            self._own.request = self._compiled.create_infer_request()
-        outputs = self._own.request.infer(picture[None])
+        if not hasattr(self._thread_local, "request"):
+            self._thread_local.request = self._compiled.create_infer_request()
+        outputs = self._thread_local.request.infer(picture[None])
         return outputs["boxes"][0], outputs["scores"][0]

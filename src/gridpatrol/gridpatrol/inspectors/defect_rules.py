@@ -56,7 +56,7 @@ def load_defect_rules(name: str) -> DefectRules:
 
 
 def photo_finding(view: View, seen: Detection, kind: str, reason: str, rule: str, response: Response | None) -> Finding:
-    """The finding for one box. It is provisional where the model or the photo is in doubt."""
+    """The finding for one detection. It is provisional if the model is provisional or the photo is of poor quality."""
     doubts = tuple(filter(None, (RENDERED_NOTE if view.provisional_model else None, view.frame.reason)))
     return Finding(
         kind=kind,

@@ -25,7 +25,7 @@ def inspector_types() -> tuple[type[Inspector], ...]:
 
 @functools.cache
 def site_model() -> type[Site]:
-    """What a site file may hold, with every inspector's keys."""
+    """The model of a site file, extended with the keys that each inspector adds to a part."""
     return with_part_keys(each.PART_KEYS for each in inspector_types() if each.PART_KEYS)
 
 
@@ -35,5 +35,5 @@ def _details_types() -> dict[str, type[Details]]:
 
 
 def read_finding(record: dict[str, Any]) -> Finding:
-    """A finding from its JSON. One of a kind that no installed inspector makes keeps its common fields."""
+    """Read a finding from its JSON. If no installed inspector makes its kind, only the common fields are read."""
     return Finding.from_record(record, _details_types().get(record["kind"], Details))

@@ -1,4 +1,4 @@
-"""Keeps poor samples out of trends. It never touches a finding."""
+"""Recognises frozen and blurred frames, so that their readings stay out of trends. Findings are not affected."""
 
 import cv2
 import numpy as np
@@ -15,13 +15,19 @@ class FrozenFrameCheck:
         self._before: dict[CameraKind, Array] = {}
 
     def is_frozen(self, frame: Frame) -> bool:
-        """A sensor's noise never repeats. Call this for every frame."""
+        """Whether the frame equals the previous one of its kind. Call this for every frame.
+
+        A working sensor's noise never repeats, so equal frames mean that the camera has frozen.
+        """
         before, self._before[frame.kind] = self._before.get(frame.kind), sample(frame.pixels, 1000)
         return before is not None and np.array_equal(before, self._before[frame.kind], equal_nan=True)
 
 
 def is_blurred(frame: Frame) -> bool:
-    """Blur spreads a hot spot, which then reads too low. A blurred photo is already `unmeasured`."""
+    """Whether a thermogram is blurred. Blur spreads a hot spot, which then reads too low.
+
+    Colour photos are not tested here, because a blurred one already has the status `unmeasured`.
+    """
     if not frame.has_temperatures:
         return False
     values = tone.heat(frame.pixels)

@@ -34,12 +34,12 @@ class SensorReading:
 
 
 def plain_name(text: str) -> str:
-    """'Oil Temperature' and 'oil_temperature' are one quantity."""
+    """A name in lower case with underscores, so that 'Oil Temperature' and 'oil_temperature' are one quantity."""
     return "_".join(text.casefold().replace("-", " ").replace("_", " ").split())
 
 
 def in_celsius(value: float, unit: str | None) -> tuple[float, str | None]:
-    """Kelvin is left as it is, since it may be a rise."""
+    """Convert a temperature in °C or °F to °C. Other units are unchanged, even kelvin, which may be a difference."""
     if letter := DEGREES.get((unit or "").lower()):
         scale, offset = UNITS[UNIT_LETTERS[letter]]
         return round(value * scale + offset, 6), "°C"
@@ -47,7 +47,10 @@ def in_celsius(value: float, unit: str | None) -> tuple[float, str | None]:
 
 
 class CheckedReadings:
-    """Readings with their verdicts. `findings` holds the worst of each series."""
+    """Sensor readings, graded against their limits.
+
+    `rows` has a database row for each reading. `findings` has the worst finding of each asset and quantity.
+    """
 
     def __init__(self, connection: Connection, given: Sequence[SensorReading], rules: RuleSet) -> None:
         self._rules = rules
@@ -70,9 +73,9 @@ class CheckedReadings:
         if broken:
             limit, side = max(broken, key=lambda pair: SEVERITY[pair[0]["grade"]])
             grade, word = limit["grade"], "above" if side == "high" else "below"
-            self._keep(reading, quantity, grade, f"{shown} is {word} the limit of {limit[side]:g}")
+            self._keep_worst(reading, quantity, grade, f"{shown} is {word} the limit of {limit[side]:g}")
         elif own and not usable:
-            self._keep(reading, quantity, grade, f"{shown} cannot be checked against a limit in {own[0]['unit']}")
+            self._keep_worst(reading, quantity, grade, f"{shown} cannot be checked against a limit in {own[0]['unit']}")
         return {
             "id": identity(asset, quantity, reading.at, value),
             "at": reading.at,
@@ -81,7 +84,7 @@ class CheckedReadings:
             **{"grade": grade, "source": SOURCE, "screened": None},
         }
 
-    def _keep(self, reading: SensorReading, quantity: str, grade: Any, reason: str) -> None:
+    def _keep_worst(self, reading: SensorReading, quantity: str, grade: Any, reason: str) -> None:
         old = self.findings.get((reading.asset, quantity))
         if old and (SEVERITY[old[0].grade], old[1]) > (SEVERITY[grade], reading.at):
             return
@@ -117,7 +120,7 @@ def series_of(*names: str | None) -> str:
 def store_readings(
     connection: Connection, new: Sequence[Row], robot: str, now: datetime, quiet: bool = False, trend: bool = True
 ) -> tuple[set[str], list[Row]]:
-    """Returns the ids that were not yet known, and the events of any warnings of a trend."""
+    """Store readings and check their trends. Returns the ids of the new readings, and the events of trend warnings."""
     new = [{**row, "series": series_of(*(row[name] for name in SERIES))} for row in new]
     added = add(connection, readings, new)
     in_order = sorted((row for row in new if trend and row["id"] in added), key=lambda row: row["at"])

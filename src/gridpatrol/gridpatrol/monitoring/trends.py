@@ -17,9 +17,9 @@ MIN_DAYS = 7
 MIN_STEADINESS = 0.6
 """Kendall's tau: 0.6 means that in four of five pairs of days, the later one is higher."""
 MAX_CHANCE = 0.001
-"""How often chance alone may put the days in such an order. Over few days, it asks for more than MIN_STEADINESS."""
+"""The largest p-value of Kendall's test that counts as a trend. Over few days it is stricter than MIN_STEADINESS."""
 MIN_SHARE = 0.05
-"""The rise so far, as a share of the room that there was below the limit."""
+"""The smallest rise that counts, as a share of the margin below the limit at the start of the series."""
 HORIZON_DAYS = 90
 
 
@@ -31,7 +31,10 @@ class Trend:
 
 
 def steady_rise(days: Sequence[float], values: Sequence[float], room: float) -> Trend | None:
-    """`room` is how far the last value is below its limit. The slope is Theil and Sen's, which outliers do not move."""
+    """The trend of daily values, if they rise steadily and would reach the limit within HORIZON_DAYS.
+
+    `room` is how far the last value is below its limit. The slope is the Theil-Sen estimate, which resists outliers.
+    """
     if len(days) < MIN_DAYS or room <= 0:
         return None
     # SciPy is slow to load, and most robots' series are too short to need it.
@@ -47,7 +50,10 @@ def steady_rise(days: Sequence[float], values: Sequence[float], room: float) -> 
 
 
 def warning(connection: Connection, latest: Row) -> Finding | None:
-    """For the series that this reading ends. The air's temperature is taken out, so a warm spell is no trend."""
+    """A finding if the series that ends with this reading is rising towards its limit.
+
+    The air temperature is subtracted first, so that a spell of warm weather is not taken for a trend.
+    """
     if latest["limit"] is None or latest["screened"]:
         return None
     query = select(readings.c.at, readings.c.value, readings.c.air).where(

@@ -1,4 +1,4 @@
-"""Which patrol is in hand. Every one that falls due ends up in the journal, once, run or not."""
+"""Decides which patrol is running. Every patrol that falls due is recorded once, whether or not it was run."""
 
 import hashlib
 import uuid
@@ -19,7 +19,7 @@ LOOK_AHEAD = 8 * DAY
 
 
 class PatrolAgenda:
-    """`name` is the robot's in the records."""
+    """Starts and ends one robot's patrols according to the plan. `name` is the robot's name in the records."""
 
     def __init__(
         self,
@@ -28,17 +28,17 @@ class PatrolAgenda:
         own: FleetMember,
         robot: RobotInterface,
         journal: Journal,
-        memory: SavedMission,
+        saved: SavedMission,
         rules: RuleSet,
     ) -> None:
         self._planner, self._name, self._member, self._rules = planner, name, own, rules
-        self._robot, self._journal, self._memory = robot, journal, memory
-        self._near: tuple[datetime, list[Slot]] | None = None
-        self._turn: tuple[datetime, datetime] | None = None
+        self._robot, self._journal, self._saved = robot, journal, saved
+        self._slot_cache: tuple[datetime, list[Slot]] | None = None
+        self._unchanged_during: tuple[datetime, datetime] | None = None
         """The stretch of time in which the current slots stay the same."""
         self.current: list[Slot] = []
         self.dock_is_wanted = False
-        """It is another robot's turn at this one's dock."""
+        """Whether it is another robot's turn to charge at this robot's dock."""
         self._dealt_with: set[Slot] = set()
         self._hindrance = ABSENT
 
@@ -46,9 +46,9 @@ class PatrolAgenda:
         return [slot for slot in self._of_all_robots(now) if slot.robot == self._member.name]
 
     def _of_all_robots(self, now: datetime) -> list[Slot]:
-        if self._near is None or not self._near[0] <= now < self._near[0] + DAY:
-            self._near = now, self._planner.between(now, now + LOOK_AHEAD)
-        return [slot for slot in self._near[1] if slot.end > now]
+        if self._slot_cache is None or not self._slot_cache[0] <= now < self._slot_cache[0] + DAY:
+            self._slot_cache = now, self._planner.between(now, now + LOOK_AHEAD)
+        return [slot for slot in self._slot_cache[1] if slot.end > now]
 
     def _own(self, start: datetime, end: datetime) -> list[Slot]:
         return [slot for slot in self._planner.between(start, end) if slot.robot == self._member.name]
@@ -57,31 +57,36 @@ class PatrolAgenda:
         return hashlib.sha256(repr((self._name, slot.kind, slot.name, str(slot.day))).encode()).hexdigest()[:24]
 
     def keep(self, now: datetime, hindrance: str | None) -> bool:
-        """Take up what is due, and close what is past. Returns whether one of this robot's slots has begun.
+        """Start the patrol that is due, and end one that has expired. Returns whether a slot of this robot has begun.
 
-        `hindrance` is why no patrol can be driven just now.
+        `hindrance` is the reason why the robot cannot patrol just now, if there is one.
         """
-        turned = self._turn is None or not self._turn[0] <= now < self._turn[1]
-        run = self._memory.run
+        slots_changed = (
+            self._unchanged_during is None or not self._unchanged_during[0] <= now < self._unchanged_during[1]
+        )
+        run = self._saved.run
         if run and not run.due - DAY <= now < run.expires:
-            self.close(now, ABSENT if self._turn is None else hindrance or "its time ran out")
+            self.close(now, ABSENT if self._unchanged_during is None else hindrance or "its time ran out")
         before = set(self.current)
-        if turned:
+        if slots_changed:
             slots = self._of_all_robots(now)
             self.current, self._dealt_with = [slot for slot in self.upcoming(now) if slot.start <= now], set()
             rivals = {each.name for each in self._planner.members if each.dock == self._member.dock} - {
                 self._member.name
             }
             self.dock_is_wanted = any(s.kind == "charging" and s.robot in rivals and s.start <= now for s in slots)
-            self._turn = now, min([now + DAY, *(slot.end if slot.start <= now else slot.start for slot in slots)])
-            self._account(now)
+            self._unchanged_during = (
+                now,
+                min([now + DAY, *(slot.end if slot.start <= now else slot.start for slot in slots)]),
+            )
+            self._record_missed(now)
         for slot in self.current:
             if "patrol" in slot.kind and slot not in self._dealt_with:
-                self._consider(slot, now, hindrance)
+                self._start_if_possible(slot, now, hindrance)
         return not before.issuperset(self.current)
 
-    def _consider(self, slot: Slot, now: datetime, hindrance: str | None) -> None:
-        run = self._memory.run
+    def _start_if_possible(self, slot: Slot, now: datetime, hindrance: str | None) -> None:
+        run = self._saved.run
         if self._journal.state_of(self._id(slot)) not in (None, "missed"):
             self._dealt_with.add(slot)
         elif hindrance or (run and run.kind == "manual"):
@@ -91,7 +96,11 @@ class PatrolAgenda:
             self._begin(self._run_of(slot), now)
 
     def _run_of(self, slot: Slot) -> PatrolRun:
-        """A routine patrol that has begun may go on until the next is due. The night's must leave time to charge."""
+        """Make the patrol run for a slot.
+
+        A routine patrol may overrun its slot until the next patrol is due. A night patrol expires with its slot, to
+        leave time for charging.
+        """
         points, expires = list(slot.points), slot.end
         if slot.kind == "night_patrol":
             missed = self._journal.missed_since(slot.start - DAY)
@@ -102,9 +111,12 @@ class PatrolAgenda:
         kind = "night_patrol" if slot.kind == "night_patrol" else "patrol"
         return PatrolRun(id=self._id(slot), kind=kind, name=slot.name, due=slot.start, expires=expires, points=points)
 
-    def _account(self, now: datetime) -> None:
-        """Missed patrols are recorded and never made up, so that none pile up behind an outage."""
-        since, self._memory.accounted = self._memory.accounted, now
+    def _record_missed(self, now: datetime) -> None:
+        """Record the patrols whose slots passed without a start.
+
+        They are never run later, so that patrols do not pile up after an outage.
+        """
+        since, self._saved.accounted = self._saved.accounted, now
         past = self._own(max(since, now - LOOK_BACK), now) if since and since < now else []
         missed = [
             self._ended(self._run_of(slot), slot.end, self._hindrance)
@@ -112,7 +124,7 @@ class PatrolAgenda:
             if "patrol" in slot.kind and slot.end <= now and self._journal.state_of(self._id(slot)) is None
         ]
         self._hindrance = ABSENT
-        self._journal.save(self._memory, *missed)
+        self._journal.save(self._saved, *missed)
         self._report(missed)
 
     def ask(self, points: Sequence[str], now: datetime) -> PatrolRun:
@@ -123,24 +135,24 @@ class PatrolAgenda:
         return run
 
     def _begin(self, run: PatrolRun, now: datetime) -> None:
-        run.started, self._memory.run = now, run
-        self._journal.save(self._memory, run)
+        run.started, self._saved.run = now, run
+        self._journal.save(self._saved, run)
 
     def note(self, visit: Visit) -> None:
-        """The outcome at the next point of the patrol in hand."""
-        run = self._memory.run
+        """Record the outcome at the next point of the running patrol."""
+        run = self._saved.run
         assert run
         assert run.next_point
         run.visits[run.next_point] = visit
-        self._journal.save(self._memory, run)
+        self._journal.save(self._saved, run)
 
     def close(self, now: datetime, why: str, cancelled: bool = False) -> None:
-        """End the patrol in hand, if any. `why` is recorded for the points that it has not reached."""
-        run, self._memory.run = self._memory.run, None
+        """End the running patrol, if any. `why` is recorded for the points that it has not reached."""
+        run, self._saved.run = self._saved.run, None
         if run:
             self._ended(run, now, why)
             run.state = "cancelled" if cancelled else run.state
-            self._journal.save(self._memory, run)
+            self._journal.save(self._saved, run)
             self._report([] if cancelled else [run])
 
     @staticmethod

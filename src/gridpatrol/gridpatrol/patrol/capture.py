@@ -10,7 +10,7 @@ from gridpatrol.site.model import InspectionPoint
 
 
 class CaptureStep:
-    """One attempt: aim, let the view settle, announce the point, and wait for the chain."""
+    """One attempt at a point: aim, let the view settle, announce the point, and wait for the chain's result."""
 
     def __init__(
         self, robot: RobotInterface, point: InspectionPoint, run: PatrolRun, settings: MissionSettings, steady: float
@@ -27,7 +27,7 @@ class CaptureStep:
     def take(self, visit: str, judged: bool, grade: str, reason: str | None, steady: float) -> None:
         if visit != self.announcement.visit or (self._result and self._result[0]):
             return
-        # A shutter or a passer-by spoils a few frames only, so the next ones get their chance.
+        # If this frame could not be judged, wait briefly for another: a shutter or a passer-by spoils only a few.
         self._until = steady if judged else min(self._until, steady + self._settings.settle)
         self._result = judged, grade, reason
 

@@ -28,7 +28,7 @@ def members(site: Site) -> list[FleetMember]:
     chosen = {robot.name: named[robot.dock] for robot in site.robots if robot.dock}
     for robot in site.robots:
         chosen.setdefault(robot.name, min(docks, key=list(chosen.values()).count))
-    # Without a list of docks, each robot's own Nav2 knows its own.
+    # If the site lists no docks, none is shared: each robot uses the dock that its own Nav2 knows.
     return [
         FleetMember(robot.name, dock, bool(site.docks) and list(chosen.values()).count(dock) > 1, robot.park)
         for robot in site.robots
@@ -37,15 +37,15 @@ def members(site: Site) -> list[FleetMember]:
 
 
 def member(site: Site, name: str | None) -> FleetMember:
-    known = {each.name: each for each in members(site)}
-    if not site.robots or (name is None and len(known) == 1):
-        return next(iter(known.values()))
-    if name not in known:
-        raise UsageError(f"say which of the site's robots this is{suggestion(name or '', map(str, known))}")
-    return known[name]
+    by_name = {each.name: each for each in members(site)}
+    if not site.robots or (name is None and len(by_name) == 1):
+        return next(iter(by_name.values()))
+    if name not in by_name:
+        raise UsageError(f"say which of the site's robots this is{suggestion(name or '', map(str, by_name))}")
+    return by_name[name]
 
 
 def share(points: Sequence[str], robots: int) -> list[tuple[str, ...]]:
-    """In runs, since points that follow each other in a route stand near each other."""
+    """Split a route among the robots in consecutive stretches, since neighbours in a route stand near each other."""
     edges = [-(-len(points) * number // robots) for number in range(robots + 1)]
     return [tuple(points[edges[number] : edges[number + 1]]) for number in range(robots)]

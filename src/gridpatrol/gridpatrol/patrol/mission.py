@@ -17,11 +17,14 @@ from gridpatrol.site.model import InspectionPoint
 from gridpatrol.site.schedule import Schedule
 
 State = Literal["idle", "patrolling", "returning", "docked", "paused", "needs_help"]
-FLAT_ON_DOCK_SECONDS = 900
+NOT_CHARGING_SECONDS = 900
 
 
 class Mission:
-    """`now` is the site's clock, which may jump. `steady` counts seconds, and never goes back."""
+    """Drives one robot through its patrols, charging and pauses.
+
+    In its methods, `now` is the wall-clock time, which may jump, and `steady` is a monotonic time in seconds.
+    """
 
     def __init__(
         self,
@@ -40,8 +43,8 @@ class Mission:
         self._scheduled = self.site.schedule != Schedule()
         self.state: State = "idle"
         self.reason = ""
-        self._look: CaptureStep | None = None
-        self._looks = 0
+        self._capture: CaptureStep | None = None
+        self._capture_attempts = 0
         self._inhibited = self._homing = False
         self._stuck: str | None = None
         self._asked_for: set[str] = set()
@@ -56,24 +59,27 @@ class Mission:
         self._save()
 
     def inhibit(self, active: bool) -> None:
-        """Its release does not resume: freeing an emergency stop must not set a robot moving."""
+        """Pause when the inhibit signal becomes active.
+
+        Its release does not resume the mission, because freeing an emergency stop must not set a robot moving.
+        """
         if active and not self._inhibited:
             self.pause("it was inhibited")
         self._inhibited = active
 
     def resume(self) -> None:
-        self._take_orders()
+        self._accept_command()
         self.memory.paused = None
         self._save()
 
     def go_home(self, now: datetime) -> None:
-        """It ends the patrol in hand. A paused robot goes too, and stays paused."""
-        self._take_orders()
+        """End the running patrol and send the robot to its dock. A paused robot goes too, and stays paused."""
+        self._accept_command()
         self._homing = self.memory.asked = True
         self.cancel(now)
         self._save()
 
-    def _take_orders(self) -> None:
+    def _accept_command(self) -> None:
         if self._inhibited:
             raise UsageError("the robot is inhibited")
         self._stuck = None
@@ -81,7 +87,7 @@ class Mission:
         self._motion_controller.try_afresh()
 
     def start(self, points: Sequence[str], now: datetime) -> PatrolRun:
-        """A patrol that a person asks for, of all points unless some are named."""
+        """Start a patrol that a person asks for, of all points unless some are named."""
         route = [self.site.point(name).id for name in dict.fromkeys(points)] or list(self.site.by_id)
         charge, battery = self._robot.charge(), self.site.battery
         hindrance = self._hindrance(manual=True)
@@ -98,28 +104,28 @@ class Mission:
         self.duty.close(now, "a person ended the patrol", cancelled=True)
 
     def stop(self, steady: float) -> bool:
-        """Before the process ends. Returns whether a motion was in hand, and has been cancelled."""
+        """Cancel any motion before the process exits. Returns whether a cancelled motion has yet to end."""
         self._motion_controller.hold(steady)
         return self._motion_controller.is_busy
 
     def result(self, visit: str, judged: bool, grade: str, reason: str | None) -> None:
-        if self._look:
-            self._look.take(visit, judged, grade, reason, self._steady)
+        if self._capture:
+            self._capture.take(visit, judged, grade, reason, self._steady)
 
     def tick(self, now: datetime, steady: float) -> None:
-        self._steady, memory = steady, self.memory
+        self._steady, saved = steady, self.memory
         self._watch_battery()
         if self.duty.keep(now, self._hindrance(manual=False)) and self._stuck:
-            # Each new slot is worth one more round of tries.
+            # A robot that is stuck gets a new set of attempts whenever a slot begins.
             self._stuck = None
             self._motion_controller.try_afresh()
-        run = memory.run
+        run = saved.run
         hindrance = self._hindrance(manual=bool(run and run.kind == "manual"))
-        if self._look and (hindrance or not run or self._look.announcement.patrol != run.id):
-            self._look.end()
-            self._look, self._looks = None, 0
-        if memory.paused and not self._homing:
-            self._stand("paused", memory.paused)
+        if self._capture and (hindrance or not run or self._capture.announcement.patrol != run.id):
+            self._capture.end()
+            self._capture, self._capture_attempts = None, 0
+        if saved.paused and not self._homing:
+            self._stand("paused", saved.paused)
             self._motion_controller.forget_place()
         elif self._stuck:
             self._stand("needs_help", self._stuck)
@@ -127,56 +133,60 @@ class Mission:
             self._patrol(run, now)
         elif self._robot.charge() is None and not self._lasted("battery", self._settings.battery_timeout):
             self._stand("idle", "waiting for the battery's state")
-        elif self._scheduled or memory.asked:
+        elif self._scheduled or saved.asked:
             self._return(hindrance or "")
         else:
             self._stand(self.state if self.state == "docked" else "idle", "the site has no schedule")
         if self._motion_controller.obstacle:
             self.state, self.reason = "needs_help", self._motion_controller.obstacle
-        self._help(
+        self._ask_for_help_once(
             "Nav2", self._motion_controller.obstacle, "Check that Nav2 and its docking server are running and active."
         )
 
     def _lasted(self, what: str, seconds: float) -> bool:
         return self._steady - self._since.get(what, self._steady) >= seconds
 
-    def _time(self, what: str, holds: bool) -> None:
+    def _track_condition(self, what: str, holds: bool) -> None:
         if holds:
             self._since.setdefault(what, self._steady)
         else:
             self._since.pop(what, None)
 
-    def _help(self, subject: str, reason: str | None, advice: str) -> None:
-        """Once, each time that a fault begins."""
+    def _ask_for_help_once(self, subject: str, reason: str | None, advice: str) -> None:
+        """Ask for help when a problem begins, and not again until it has cleared. An empty `reason` clears it."""
         if reason and subject not in self._asked_for:
             self._robot.ask_for_help(subject, reason, advice)
         self._asked_for = self._asked_for | {subject} if reason else self._asked_for - {subject}
 
     def _watch_battery(self) -> None:
-        charge, battery, memory = self._robot.charge(), self.site.battery, self.memory
-        self._time("battery", charge is None)
-        unknown = (self._scheduled or memory.asked) and self._lasted("battery", self._settings.battery_timeout)
-        self._help("battery", "the battery's state is unknown" * unknown, "Check the battery's driver, and its scale.")
+        charge, battery, saved = self._robot.charge(), self.site.battery, self.memory
+        self._track_condition("battery", charge is None)
+        unknown = (self._scheduled or saved.asked) and self._lasted("battery", self._settings.battery_timeout)
+        self._ask_for_help_once(
+            "battery",
+            "the battery's state is unknown" if unknown else None,
+            "Check the battery's driver, and its scale.",
+        )
         if charge is None:
             return
-        # Between the two levels, a patrol under way goes on, and a robot that is home stays there.
-        low = charge.percent <= battery.stop or (
-            charge.percent < battery.start and (memory.recharging or not memory.run)
-        )
-        if low != memory.recharging:
-            memory.recharging = low
+        # Between the `stop` and `start` levels, a running patrol goes on, but none may start or resume.
+        low = charge.percent <= battery.stop or (charge.percent < battery.start and (saved.recharging or not saved.run))
+        if low != saved.recharging:
+            saved.recharging = low
             self._save()
-        self._time("flat", self.state == "docked" and low and charge.on_charger is False)
-        flat = self._lasted("flat", FLAT_ON_DOCK_SECONDS)
-        self._help(
-            "charging", "the robot is docked, but is not charging" * flat, "Check the dock's supply and contacts."
+        self._track_condition("not charging", self.state == "docked" and low and charge.on_charger is False)
+        not_charging = self._lasted("not charging", NOT_CHARGING_SECONDS)
+        self._ask_for_help_once(
+            "charging",
+            "the robot is docked, but is not charging" if not_charging else None,
+            "Check the dock's supply and contacts.",
         )
         if self._stuck and charge.on_charger and self._motion_controller.failed_kind == "dock":
             self._stuck = None
             self._motion_controller.try_afresh()
 
     def _hindrance(self, manual: bool) -> str | None:
-        """Why no patrol may be driven just now."""
+        """The reason why the robot cannot patrol just now, or None if it can."""
         kinds = {slot.kind for slot in self.duty.current}
         causes = {
             f"it is paused: {self.memory.paused}": self.memory.paused,
@@ -201,33 +211,33 @@ class Mission:
             return
         point = self.site.by_id.get(name)
         if point is None or point.pose is None:
-            self._note(Visit(status="missed", at=now, reason="the site file gives it no pose"))
+            self._record_visit(Visit(status="missed", at=now, reason="the site file gives it no pose"))
         elif (progress := self._motion_controller.go(point.pose, self._steady)) == "there":
             self._measure(point, run, now)
         elif progress == "failed" and self._motion_controller.failed_kind == "undock":
             self._get_stuck("undocking")
         elif progress == "failed":
-            self._note(
+            self._record_visit(
                 Visit(status="missed", at=now, reason=f"it cannot be reached: {self._motion_controller.failure}")
             )
 
     def _measure(self, point: InspectionPoint, run: PatrolRun, now: datetime) -> None:
-        self._look = self._look or CaptureStep(self._robot, point, run, self._settings, self._steady)
-        if visit := self._look.outcome(now, self._steady):
-            self._look, self._looks = None, self._looks + 1
-            if visit.status == "ok" or self._looks >= self._settings.attempts:
-                self._note(visit)
-            elif self._looks == self._settings.attempts - 1:
-                # Before the last try, take up the pose anew.
+        self._capture = self._capture or CaptureStep(self._robot, point, run, self._settings, self._steady)
+        if visit := self._capture.outcome(now, self._steady):
+            self._capture, self._capture_attempts = None, self._capture_attempts + 1
+            if visit.status == "ok" or self._capture_attempts >= self._settings.attempts:
+                self._record_visit(visit)
+            elif self._capture_attempts == self._settings.attempts - 1:
+                # Forget the robot's place, so that it drives to the pose again before the last attempt.
                 self._motion_controller.place = None
 
-    def _note(self, visit: Visit) -> None:
-        self._looks = 0
+    def _record_visit(self, visit: Visit) -> None:
+        self._capture_attempts = 0
         self._motion_controller.try_afresh()
         self.duty.note(visit)
 
     def _return(self, reason: str) -> None:
-        """To the dock. A robot that shares one parks instead, unless it has its turn or needs it."""
+        """Go to the dock. A robot that shares a dock parks instead, unless it is its turn or it needs to charge."""
         own, charge = self._member, self._robot.charge()
         has_turn = any(slot.kind == "charging" for slot in self.duty.current)
         needs = charge is None or charge.percent <= self.site.battery.stop

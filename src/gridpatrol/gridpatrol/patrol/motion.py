@@ -1,4 +1,4 @@
-"""Gets the robot to one place, with bounded retries, and never has two motions in hand."""
+"""Moves the robot to one place, with bounded retries. Only one motion is active at a time."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,17 +13,21 @@ VERBS: dict[MotionKind, str] = {"navigate": "driving there", "dock": "docking", 
 
 
 class MotionController:
-    """`save` stores the memory, which it does before any goal is sent."""
+    """Undocks, drives and docks the robot.
+
+    `save` stores the mission's state. It is called before each goal is sent, so that the goal can be cancelled after a
+    restart.
+    """
 
     def __init__(
         self,
         robot: RobotInterface,
         dock: Dock,
-        memory: SavedMission,
+        saved: SavedMission,
         save: Callable[[], None],
         settings: MissionSettings,
     ) -> None:
-        self._robot, self._dock, self._memory, self._save, self._settings = robot, dock, memory, save, settings
+        self._robot, self._dock, self._saved, self._save, self._settings = robot, dock, saved, save, settings
         self.place: Pose | Dock | None = None
         """Where the robot is known to stand."""
         self.failure = ""
@@ -34,23 +38,26 @@ class MotionController:
         self._off_dock = False
         self._tries, self._not_before, self._since = 0, 0.0, 0.0
         self._absent_since: float | None = None
-        self._motion = memory.motion and Motion(memory.motion[0], id=memory.motion[1])
+        self._motion = saved.motion and Motion(saved.motion[0], id=saved.motion[1])
         self._cancelled: tuple[float, str | None] | None = None
-        """When, and the failure that it counts as."""
+        """When the motion was cancelled, and the failure to report if the cancellation counts as one."""
 
     @property
     def is_busy(self) -> bool:
         return self._motion is not None
 
     def forget_place(self) -> None:
-        """Somebody may have moved the robot."""
+        """Stop assuming where the robot stands, because somebody may have moved it."""
         self.place, self._off_dock = None, False
 
     def try_afresh(self) -> None:
         self._tries, self._not_before = 0, 0.0
 
     def give_up_motion(self) -> None:
-        """A person vouches that a goal which Nav2 never ended is not being followed."""
+        """Forget a cancelled goal that Nav2 never ended.
+
+        Call this only on a person's word that the robot is not moving.
+        """
         if self._cancelled and self.obstacle:
             self._drop_motion()
 
@@ -58,8 +65,11 @@ class MotionController:
         self.go(None, steady)
 
     def go(self, goal: Pose | Dock | None, steady: float) -> Progress:
-        """Call it again and again. After `failed`, it stays so until the goal changes or `try_afresh` is called."""
-        # A motion without a goal is the last process's.
+        """Take one step towards the goal, or stop if it is None. Call this at every tick.
+
+        Once it returns `failed`, it keeps doing so until the goal changes or `try_afresh` is called.
+        """
+        # A motion without a goal is left over from before a restart, and is cancelled too.
         if goal != self._goal or (self._motion and goal is None):
             self._goal = goal
             self.try_afresh()
@@ -79,7 +89,7 @@ class MotionController:
 
     def _start(self, goal: Pose | Dock, steady: float) -> None:
         charge = self._robot.charge()
-        # Nav2 aborts an undocking where there is no dock, so one is asked for only where there may be one.
+        # Nav2 aborts an undocking if the robot is not at a dock, so it is skipped if the robot is known to be off it.
         off_dock = self._off_dock or (self.place is None and charge is not None and charge.on_charger is False)
         if isinstance(goal, Dock):
             motion = Motion("dock", dock=goal)
@@ -91,7 +101,7 @@ class MotionController:
                 self.obstacle = f"Nav2 offers no server for {VERBS[motion.kind].split()[0]}"
             return
         self.obstacle = self._absent_since = None
-        self._motion, self._since, self._memory.motion = motion, steady, (motion.kind, motion.id)
+        self._motion, self._since, self._saved.motion = motion, steady, (motion.kind, motion.id)
         self._off_dock = motion.kind == "navigate"
         self.place = self.place if motion.kind == "undock" else None
         self._save()
@@ -104,7 +114,7 @@ class MotionController:
             self._cancelled = self._cancelled[0] if self._cancelled else steady, failure
 
     def _drop_motion(self) -> None:
-        self._motion = self._cancelled = self._memory.motion = self.obstacle = None
+        self._motion = self._cancelled = self._saved.motion = self.obstacle = None
         self._save()
 
     def _follow(self, motion: Motion, steady: float) -> None:
@@ -122,7 +132,8 @@ class MotionController:
                 self._fail(motion, cancelled[1], steady)
         elif outcome == "succeeded":
             self.place, self._off_dock = None if motion.kind == "undock" else self._goal, motion.kind != "dock"
-            self._tries *= motion.kind != "undock"
+            if motion.kind == "undock":
+                self._tries = 0
         else:
             self._fail(motion, FAILURES[outcome], steady, aborted=outcome == "failed")
 

@@ -10,9 +10,13 @@ from gridpatrol.patrol.timetable import Slot
 def night_route(
     planner: Planner, slot: Slot, rules: RuleSet, defective: Collection[str], missed: Collection[str]
 ) -> list[str]:
-    """Open defects, what the day missed, voltage heating (which needs the dark), and then others as time allows."""
+    """The points of a night patrol, in order of priority and as many as fit in the slot.
+
+    First come points with open alerts, then those missed by day, then those with voltage heating (which is best seen
+    without sun), and then the rest.
+    """
     site, night = planner.site, planner.schedule.night_patrol
-    # A colour camera sees nothing at night, unless the site says that a point is lit by naming it.
+    # Colour points are too dark at night, so they are left out unless the night patrol lists them by name.
     points = [point for point in map(site.point, slot.points) if point.kind != "visible" or (night and night.points)]
 
     def rank(number: int) -> int:

@@ -1,4 +1,4 @@
-"""A timetable that is known to be possible."""
+"""Checks that a site's schedule can be kept."""
 
 import itertools
 from datetime import UTC, date
@@ -14,14 +14,14 @@ WEEK = [MONDAY + number * DAY for number in range(7)]
 
 
 class Planner(Timetable):
-    """Making one raises UsageError, with the reason, for a schedule that cannot be kept."""
+    """A timetable that has been checked. The constructor raises UsageError if the schedule cannot be kept."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._check()
 
     def _check(self) -> None:
-        """On a week without a change of the clocks."""
+        """Look for conflicts in a sample week. It is laid out in UTC, so that daylight saving time plays no part."""
         if any(patrol.duration > DAY for patrol in self.schedule.patrols):
             raise UsageError("a patrol can last at most 24h")
         days = [WEEK[0] - DAY, *WEEK, WEEK[-1] + DAY, WEEK[-1] + 2 * DAY]

@@ -1,4 +1,4 @@
-"""What a mission needs of the robot and of the records. Nothing here waits."""
+"""The interfaces through which a mission uses the robot and the records. No call waits for the robot."""
 
 import uuid
 from collections.abc import Collection
@@ -26,7 +26,7 @@ class Motion:
 class Charge:
     percent: float
     on_charger: bool | None
-    """None where the battery does not say."""
+    """None if the battery does not report whether it is charging."""
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,15 @@ class Announcement:
 
 class RobotInterface(Protocol):
     def charge(self) -> Charge | None:
-        """None for a battery that is silent, or sends nonsense."""
+        """The battery's state, or None if its messages have stopped or are invalid."""
 
     def can(self, kind: MotionKind) -> bool:
-        """Whether the server for this motion is there."""
+        """Whether the action server for this kind of motion is available."""
 
     def start(self, motion: Motion) -> None: ...
 
     def cancel(self, motion: Motion) -> None:
-        """Also for a motion that an earlier process started."""
+        """Cancel a motion, even one that was started before this process restarted."""
 
     def outcome(self, motion: Motion) -> Outcome: ...
 
@@ -84,15 +84,15 @@ class PatrolRun(BaseModel):
 
     @property
     def next_point(self) -> str | None:
-        """Points are dealt with in order."""
+        """The first point that has no visit yet, or None if all have one. Points are visited in order."""
         return self.points[len(self.visits)] if len(self.visits) < len(self.points) else None
 
 
 class SavedMission(BaseModel):
-    """What outlasts a restart."""
+    """The part of a mission's state that is saved, so that it survives a restart."""
 
     paused: str | None = None
-    """Why."""
+    """The reason for the pause, or None if the mission is not paused."""
     run: PatrolRun | None = None
     motion: tuple[MotionKind, str] | None = None
     asked: bool = False
@@ -106,10 +106,10 @@ class Journal(Protocol):
     def load(self) -> SavedMission: ...
 
     def save(self, memory: SavedMission, *changed: PatrolRun) -> None:
-        """All at once, so that a crash cannot part them."""
+        """Save the mission's state and the changed patrols in one transaction, so that they agree after a crash."""
 
     def state_of(self, run: str) -> str | None:
-        """`missed` for one that never started; None for one that is not known."""
+        """The state of the patrol with this id: `missed` if it never started, and None if it is not recorded."""
 
     def defective(self) -> Collection[str]:
         """The points with open alerts."""

@@ -1,4 +1,4 @@
-"""How patient a mission is. All times are in seconds."""
+"""A mission's retry counts and timeouts. All times are in seconds."""
 
 from pydantic import Field
 

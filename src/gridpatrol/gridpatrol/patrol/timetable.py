@@ -22,7 +22,7 @@ class Slot:
     name: str
     start: datetime
     end: datetime
-    """Both in UTC, where comparing and subtracting mean what they say."""
+    """`start` and `end` are in UTC, so comparing and subtracting them is right even when the clocks change."""
     day: date
     """The day of the schedule that it belongs to."""
     robot: str | None = None
@@ -37,7 +37,10 @@ class Slot:
 
 
 def moment(day: date, offset: timedelta, zone: tzinfo) -> datetime:
-    """A time that the clocks skip falls on the instant at which they jump; one that they repeat, on its first turn."""
+    """The UTC time at which the local clock shows `offset` after midnight on this day.
+
+    A time that daylight saving skips gives the instant of the jump. A time that it repeats gives the first occurrence.
+    """
     wall = datetime.combine(day, time()) + offset
     while (found := wall.replace(tzinfo=zone).astimezone(UTC)).astimezone(zone).replace(tzinfo=None) != wall:
         wall = wall.replace(second=0) + timedelta(minutes=1)
@@ -55,12 +58,12 @@ class Timetable:
         self._barriers = functools.lru_cache(64)(self._windows)
 
     def slots(self, first: date, days: int) -> list[Slot]:
-        """Those that start on these days of the site's calendar, in order."""
+        """The slots that start on these days of the site's calendar, in order, without the blackouts."""
         start, end = (moment(day, NO_TIME, self.zone) for day in (first, first + days * DAY))
         return [slot for slot in self.between(start, end) if slot.start >= start and slot.kind != "blackout"]
 
     def between(self, start: datetime, end: datetime) -> list[Slot]:
-        """Those that take up any of this time, and the blackouts too."""
+        """The slots that overlap this period, in order, including the blackouts."""
         first, last = (edge.astimezone(self.zone).date() for edge in (start - 2 * DAY, end))
         days = [first + number * DAY for number in range((last - first).days + 1)]
         found = [*self._outages, *(slot for day in days for slot in self._all(day, self.zone))]
@@ -86,7 +89,7 @@ class Timetable:
         return {robot: route for robot, route in routes.items() if route or not points}
 
     def _windows(self, day: date, zone: tzinfo) -> list[Slot]:
-        """The charging windows, whole, and the blackouts, for each robot that they hold for."""
+        """The day's charging windows and blackouts, as one slot for each robot. Shared docks are not yet split up."""
         slots = []
         kinds: dict[SlotKind, tuple[Window, ...]] = {
             "charging": self.schedule.charging,
@@ -107,7 +110,7 @@ class Timetable:
                     yield Slot("patrol", patrol.name, start, start + patrol.duration, day, robot, route)
 
     def _of_day(self, day: date, zone: tzinfo) -> list[Slot]:
-        """All but the night patrol."""
+        """The day's slots, except for the night patrol."""
         windows = self._barriers(day, zone)
         slots = [self._turn(slot, windows) if slot.kind == "charging" else slot for slot in windows]
         barriers = [slot for step in (-1, 0, 1, 2) for slot in self._barriers(day + step * DAY, zone)]
@@ -115,7 +118,8 @@ class Timetable:
         for slot in (slot for slot in patrols if slot.day == day):
             if zone is self.zone and any(map(slot.meets, self._outages)):
                 continue
-            # Only on the day that the clocks go forward can anything be in the way. The patrol then ends early.
+            # The planner has ruled out overlaps, except on the day that the clocks go forward. A patrol that then runs
+            # into another slot ends early.
             later = [
                 other
                 for other in patrols
@@ -133,7 +137,7 @@ class Timetable:
         return next(each for each in self.members if each.name == robot)
 
     def _turn(self, window: Slot, windows: list[Slot]) -> Slot:
-        """Robots that share a dock and a window have equal turns at it."""
+        """This robot's part of a charging window. Robots that share a dock and a window divide it equally."""
         own = self._member(window.robot)
         same = [other.robot for other in windows if (other.kind, other.name) == (window.kind, window.name)]
         queue = [robot for robot in same if own.shares_dock and self._member(robot).dock == own.dock] or [own.name]
@@ -142,7 +146,10 @@ class Timetable:
         return replace(window, start=start, end=end)
 
     def _night(self, day: date, zone: tzinfo) -> list[Slot]:
-        """The earliest idle time after which the robot can charge for its next patrol. The robots take turns."""
+        """The day's night patrol, if one fits. The robots take turns from night to night.
+
+        It gets the earliest idle time that still lets the robot charge for its next patrol.
+        """
         night = self.schedule.night_patrol
         if night is None or day.weekday() not in night.days:
             return []
@@ -152,7 +159,7 @@ class Timetable:
         busy = [*fixed, *(self._outages if zone is self.zone else ())]
         busy = [slot for slot in busy if slot.end > dusk and slot.start < dawn]
         turn = day.toordinal() % len(self.members)
-        # First choice is a start that also leaves time to charge after the last patrol.
+        # The first pass accepts only a start that also leaves time to charge after the previous patrol.
         for rested, robot in itertools.product((True, False), self.members[turn:] + self.members[:turn]):
             own = [slot for slot in fixed if slot.robot == robot.name]
             patrols = [slot for slot in own if slot.kind == "patrol"]
@@ -173,7 +180,7 @@ class Timetable:
         return []
 
     def _recharge(self, driven: timedelta) -> timedelta:
-        """Without the battery's figures, as long as the drive."""
+        """The charging time that makes up for a drive. If the site gives no battery times, it equals the drive."""
         battery = self.site.battery
         return (
             driven * (battery.charge_time / battery.endurance) if battery.charge_time and battery.endurance else driven
@@ -181,7 +188,7 @@ class Timetable:
 
     @staticmethod
     def _docked(robot: FleetMember, own: list[Slot], start: datetime, end: datetime) -> timedelta:
-        """A robot with a dock of its own waits on it."""
+        """How long the robot is docked between two times. With a dock of its own, that is the whole time."""
         if not robot.shares_dock:
             return end - start
         turns = (min(slot.end, end) - max(slot.start, start) for slot in own if slot.kind == "charging")

@@ -12,7 +12,7 @@ from gridpatrol.storage.database import Records
 
 
 class BatchRecorder:
-    """Nothing leaves the folder unless a delivery file is given."""
+    """Writes inspections to an output folder. Alerts are delivered only if a delivery file is given."""
 
     def __init__(self, output: str | Path, robot: str | None = None, delivery: str | None = None) -> None:
         self._delivery = load_delivery(delivery) if delivery else None
@@ -25,7 +25,7 @@ class BatchRecorder:
         return self._recorder.add(inspection, utc_now())
 
     def deliver(self) -> list[str]:
-        """Returns what failed."""
+        """Deliver the queued alerts once. Returns a description of each failure."""
         return deliver_once(self.records, self._delivery, self._recorder.robot, utc_now()) if self._delivery else []
 
     def close(self) -> None:

@@ -18,7 +18,10 @@ PHOTO_SIDE = 1280
 
 
 def collect(inspection: Inspection, at: datetime, beside: Array | None = None) -> dict[str, Any]:
-    """A row of the table, with its files in it. `beside` is what the colour camera saw at the same time."""
+    """A row for the evidence table, with the contents of its files.
+
+    `beside` is the photo that the colour camera took at the same time.
+    """
     if beside is None and inspection.frame.taken:
         beside = embedded_photo(Path(inspection.frame.source))
     photo = None if beside is None else jpeg(resize(beside, min(PHOTO_SIDE / max(beside.shape[:2]), 1)), 85)

@@ -31,7 +31,7 @@ class _Folder:
             self.close()
             raise UsageError(f"another run is writing to {self.path}: choose another output folder") from error
         except OSError as error:
-            # A robot must start on a full disk too.
+            # A full disk is no error for a live folder, because the robot must still be able to start.
             if not (error.errno in (errno.ENOSPC, errno.EDQUOT) and isinstance(self, LiveFolder)):
                 self.close()
                 raise UsageError(f"cannot write to the output folder {self.path}: {error.strerror}") from error
@@ -50,7 +50,7 @@ class _Folder:
 
 
 class RunFolder(_Folder):
-    """One pass over a recording. An earlier run's lines and pictures are kept, under earlier/1, earlier/2 and so on."""
+    """The output of one pass over a recording. Earlier output is moved to earlier/1, earlier/2 and so on."""
 
     def __init__(self, path: str | Path) -> None:
         super().__init__(path)
@@ -65,7 +65,7 @@ class RunFolder(_Folder):
             self.results.touch()
 
     def add(self, inspection: Inspection) -> None:
-        """Write every frame's line and its picture, which is numbered as the line is."""
+        """Write the frame's result line and its annotated picture, whose name starts with the line's number."""
         self._append(inspection)
         self._count += 1
         if inspection.frame.status != "unreadable":
@@ -75,7 +75,7 @@ class RunFolder(_Folder):
 
 
 class LiveFolder(_Folder):
-    """A camera that never ends. Only its latest lines are kept here; the database is the record."""
+    """The output of a live camera. Only the latest result lines are kept, as the database is the lasting record."""
 
     def add(self, inspection: Inspection) -> None:
         if self.results.exists() and self.results.stat().st_size > LIVE_BYTES:

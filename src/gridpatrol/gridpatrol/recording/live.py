@@ -1,4 +1,4 @@
-"""A robot's records, kept going by themselves: delivery, reminders, catching up, retention, and a full disk."""
+"""A running robot's records and their background jobs: delivery, reminders, synchronising and retention."""
 
 import contextlib
 import threading
@@ -23,13 +23,14 @@ from gridpatrol.storage.settings import RetentionSettings
 
 LOCK_SECONDS = 2.0
 POLL_SECONDS, REMIND_SECONDS, RECOVERY_SECONDS, PRUNE_SECONDS = 1.0, 3.0, 5.0, 600.0
-SPARE = RetentionSettings(evidence_mb=50, history_rows=100_000)
+IN_MEMORY_RETENTION = RetentionSettings(evidence_mb=50, history_rows=100_000)
 
 
 class RecordWriter:
-    """Each job has a thread of its own, so none can stall the chain or another job.
+    """Writes a running robot's records, and runs the background jobs.
 
-    While the folder cannot be written, a database in memory stands in, and is copied back when it can.
+    Each job has its own thread, so that none can stall the chain or another job. While the folder cannot be written,
+    records go to a database in memory, and are copied back once it can.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class RecordWriter:
         own_channels: dict[str, Channel] | None = None,
     ) -> None:
         self.faults: dict[str, str] = {}
-        """What is wrong just now, by job. Other threads change it, so read a copy."""
+        """The current problem of each job that has one. Other threads change this dictionary, so read a copy."""
         self._folder, self._delivery, self._retention, self._clock = folder, delivery, retention, clock
         self._lock, self._stopping = threading.RLock(), threading.Event()
         self._central: Records | None = None
@@ -50,7 +51,7 @@ class RecordWriter:
         try:
             self._main = Records.open(folder, wait=LOCK_SECONDS)
         except RecordsError as error:
-            self._note("records", error)
+            self._set_problem("records", error)
         self.recorder = Recorder(self._main or Records.in_memory(), robot_name(folder, robot), live=True)
         channels = delivery.channels() | (own_channels or {})
         self.workers = [DeliveryWorker(name, channel, clock) for name, channel in channels.items()]
@@ -68,10 +69,13 @@ class RecordWriter:
         self._every(RECOVERY_SECONDS, "recovery", self._recover)
         self._every(PRUNE_SECONDS, "retention", self._prune)
         if self._delivery.central:
-            self._every(self._delivery.sync_every, "central database", self._catch_up)
+            self._every(self._delivery.sync_every, "central database", self._synchronise)
 
     def close(self, patience: float = 3) -> None:
-        """What cannot be delivered by then stays in the outbox for the next start."""
+        """Stop the jobs, waiting up to `patience` seconds.
+
+        Undelivered messages stay in the outbox for the next start.
+        """
         self._stopping.set()
         self.hurry()
         deadline = time.monotonic() + patience
@@ -81,17 +85,17 @@ class RecordWriter:
             self._recover()
 
     def record[Result](self, work: Callable[[Recorder], Result]) -> Result:
-        """Do some recording, in memory if it fails on the disk."""
+        """Call `work` with the recorder. If the database on disk fails, switch to one in memory and call it again."""
         with self._lock:
             try:
                 result = work(self.recorder)
             except RecordsError as error:
-                self._stand_in(error)
+                self._switch_to_memory(error)
                 result = work(self.recorder)
         return result
 
     def hurry(self) -> None:
-        """There is news in the outbox."""
+        """Wake the delivery threads, so that new messages are sent without waiting for the next poll."""
         for wake in self._wakes:
             wake.set()
 
@@ -104,22 +108,23 @@ class RecordWriter:
                 if last and not woken:
                     return
                 try:
-                    self._note(name, job())
+                    self._set_problem(name, job())
                 except Exception as error:  # the job must run again, whatever stopped it this time
-                    self._note(name, error)
+                    self._set_problem(name, error)
                 if last:
                     return
                 wake.wait(seconds)
                 if woken:
                     wake.clear()
 
-        self._wakes += [wake] * woken
+        if woken:
+            self._wakes.append(wake)
         self._threads.append(threading.Thread(target=repeat, name=name, daemon=True))
         self._threads[-1].start()
 
-    def _note(self, job: str, fault: Exception | str | None) -> None:
-        if fault:
-            self.faults[job] = str(fault) if isinstance(fault, UsageError | str) else repr(fault)
+    def _set_problem(self, job: str, problem: Exception | str | None) -> None:
+        if problem:
+            self.faults[job] = str(problem) if isinstance(problem, UsageError | str) else repr(problem)
         else:
             self.faults.pop(job, None)
 
@@ -131,7 +136,7 @@ class RecordWriter:
         except RecordsError as error:
             with self._lock:
                 if records is self.records:
-                    self._stand_in(error)
+                    self._switch_to_memory(error)
             return None
 
     def _remind(self) -> None:
@@ -146,26 +151,26 @@ class RecordWriter:
 
     def _prune(self) -> str | None:
         records = self.records
-        excess = prune(records, self._retention if records is self._main else SPARE)
+        excess = prune(records, self._retention if records is self._main else IN_MEMORY_RETENTION)
         return f"the evidence of open alerts is {excess / 1e6:.0f} MB over the limit: close some" if excess else None
 
-    def _catch_up(self) -> None:
+    def _synchronise(self) -> None:
         assert self._delivery.central
         self._central = self._central or Records.open(self._delivery.central.get_secret_value())
         if self._main and self.records is self._main:
             sync.synchronise(self._main, self._central, self.recorder.robot, self._clock())
 
-    def _stand_in(self, error: RecordsError) -> None:
-        self._note("records", error)
+    def _switch_to_memory(self, error: RecordsError) -> None:
+        self._set_problem("records", error)
         if self.records is not self._main:
             return
-        spare = Records.in_memory()
-        # A full disk can still be read, and what it holds keeps known defects from being raised again.
+        fallback = Records.in_memory()
+        # A full disk can still be read. Its alerts are copied, so that known defects are not raised again.
         with contextlib.suppress(RecordsError):
-            sync.pull_alerts(spare, self._main, self._clock())
-            sync.pull(spare, self._main, schema.limits)
-            _copy_outbox(self._main, spare)
-        self.recorder.records = spare
+            sync.pull_alerts(fallback, self._main, self._clock())
+            sync.pull(fallback, self._main, schema.limits)
+            _copy_outbox(self._main, fallback)
+        self.recorder.records = fallback
 
     def _recover(self) -> None:
         if self.records is self._main:
@@ -176,23 +181,23 @@ class RecordWriter:
                 remember(connection, "recovered", self._clock().isoformat())
             sync.push(self.records, main, onward=True)
             with self._lock:
-                spare = self.records
-                sync.push(spare, main, onward=True)
-                sync.push_alerts(spare, main, onward=True)
-                _copy_outbox(spare, main)
+                fallback = self.records
+                sync.push(fallback, main, onward=True)
+                sync.push_alerts(fallback, main, onward=True)
+                _copy_outbox(fallback, main)
                 self.recorder.records = main
-            self._note("records", None)
+            self._set_problem("records", None)
         except RecordsError as error:
-            self._note("records", error)
-            prune(self.records, SPARE)
+            self._set_problem("records", error)
+            prune(self.records, IN_MEMORY_RETENTION)
 
 
 def _copy_outbox(source: Records, target: Records) -> None:
-    """For the events that both hold, the target's outbox becomes the source's."""
+    """Replace the target's outbox entries with the source's, for the events that both databases hold."""
     outbox, events = schema.outbox, select(schema.events.c.id)
-    waiting, known = source.rows(select(outbox)), {row["id"] for row in source.rows(events)}
+    waiting, shared = source.rows(select(outbox)), {row["id"] for row in source.rows(events)}
     with target.writing() as connection:
-        known &= set(connection.scalars(events))
-        for event in known & set(connection.scalars(select(outbox.c.event))):
+        shared &= set(connection.scalars(events))
+        for event in shared & set(connection.scalars(select(outbox.c.event))):
             connection.execute(outbox.delete().where(outbox.c.event == event))
-        add(connection, outbox, (row for row in waiting if row["event"] in known))
+        add(connection, outbox, (row for row in waiting if row["event"] in shared))

@@ -39,18 +39,22 @@ class Recorded:
 
 
 class Recorder:
-    """`live` thins out what a camera repeats. `quiet` keeps the alerts from being delivered."""
+    """Writes inspections and sensor readings to the records.
+
+    With `live`, what a camera shows again and again is recorded only once in a period. With `quiet`, the alerts are not
+    delivered.
+    """
 
     def __init__(self, records: Records, robot: str | None = None, live: bool = False, quiet: bool = False) -> None:
         self.records, self.robot, self.live, self.quiet = records, robot_name(records.folder, robot), live, quiet
-        self._matcher, self._screen = Matcher(self.robot), FrozenFrameCheck()
+        self._matcher, self._frozen_check = Matcher(self.robot), FrozenFrameCheck()
         self._photo: tuple[Array, datetime] | None = None
         self._periods: dict[Hashable, int] = {}
 
     def add(
         self, inspection: Inspection, now: datetime, pose: Pose | None = None, patrol: str | None = None
     ) -> Recorded:
-        """All of it is recorded or, on a RecordsError, none of it."""
+        """Record one inspection in a single transaction. After a RecordsError, nothing of it has been stored."""
         frame = inspection.frame
         taken = now if frame.taken is None else datetime.fromtimestamp(frame.taken, UTC)
         source = printable(frame.source)
@@ -63,7 +67,7 @@ class Recorder:
         self._matcher.next_frame()
         scene = Scene.of(frame, pose) if sightings else None
         periods: dict[Hashable, int] = {}
-        seen = self._visit(inspection, taken, patrol, periods)
+        visit_rows = self._visit(inspection, taken, patrol, periods)
         readings = self._readings(inspection, taken, patrol, periods)
         matched: list[Alert | None] = []
         if sightings:
@@ -75,11 +79,11 @@ class Recorder:
         ]
         names = [alert.id if alert else "" for alert in matched]
         events: list[Row] = []
-        if seen or readings or any(due):
+        if visit_rows or readings or any(due):
             with self.records.writing() as connection:
-                add(connection, visits, seen)
+                add(connection, visits, visit_rows)
                 if any(due):
-                    names, events = self._keep(connection, inspection, sightings, scene, patrol, now)
+                    names, events = self._store_findings(connection, inspection, sightings, scene, patrol, now)
                 if readings:
                     trend = self._is_due(("trend", inspection.point, frame.kind), taken, TREND_PERIOD, periods)
                     events += store_readings(connection, readings, self.robot, now, self.quiet, trend)[1]
@@ -92,14 +96,14 @@ class Recorder:
         return Recorded(events, names)
 
     def add_finding(self, finding: Finding, taken: datetime, source: str, now: datetime) -> list[Row]:
-        """A finding without a picture. One that names no asset is of the robot itself."""
+        """Record a finding that has no picture. One that names no asset is taken to be about the robot itself."""
         finding = replace(finding, asset=finding.asset or self.robot)
         with self.records.writing() as connection:
             event = lifecycle.sight(connection, Sighting(finding, taken, source, self.robot, quiet=self.quiet), now)
         return [event] if event else []
 
     def add_sensor(self, reading: SensorReading, rules: RuleSet, now: datetime) -> list[Row]:
-        """Every reading is checked. One a minute is kept, and any that changes the grade."""
+        """Check a sensor reading against its limits. One reading a minute is stored, and any that changes the grade."""
         periods: dict[Hashable, int] = {}
         with self.records.reading() as connection:
             checked = CheckedReadings(connection, [reading], rules)
@@ -116,13 +120,20 @@ class Recorder:
         return events
 
     def _is_due(self, what: Hashable, taken: datetime, seconds: int, periods: dict[Hashable, int]) -> bool:
+        """Whether `what` has yet to be recorded in the period of `seconds` that `taken` falls in.
+
+        The period is noted in `periods`, which the caller merges into `_periods` once its transaction has succeeded.
+        """
         periods[what] = int(taken.timestamp() // seconds)
         return self._periods.get(what) != periods[what]
 
     def _visit(
         self, inspection: Inspection, taken: datetime, patrol: str | None, periods: dict[Hashable, int]
     ) -> list[Row]:
-        """A frame at a point, or one that could not be judged. On a patrol, the scheduler records the visit."""
+        """The visit row for a frame that was taken at a point or could not be judged.
+
+        There is none during a patrol, because the scheduler then records the visit.
+        """
         frame, point = inspection.frame, inspection.point
         if patrol or not (point or inspection.reason):
             return []
@@ -139,28 +150,31 @@ class Recorder:
         if not inspection.measurements:
             return []
         frame = inspection.frame
-        frozen = self._screen.is_frozen(frame)
-        # A poor frame must not use up the minute in which a good one follows.
+        frozen = self._frozen_check.is_frozen(frame)
+        # Good and poor frames are throttled separately, so that a poor frame does not keep out a good one after it.
         good, poor = ((inspection.point, frame.kind, patrol, quality) for quality in ("good", "poor"))
         if self.live and not self._is_due(good, taken, READING_PERIOD, {}):
             return []
-        fault = "frozen" if frozen else "blurred" if is_blurred(frame) else None
-        if not self._is_due(poor if fault else good, taken, READING_PERIOD, periods) and self.live:
+        problem = "frozen" if frozen else "blurred" if is_blurred(frame) else None
+        if not self._is_due(poor if problem else good, taken, READING_PERIOD, periods) and self.live:
             return []
         shared = {"at": taken, "point": inspection.point, "patrol": patrol, "source": printable(frame.source)}
         return [
             {name: getattr(each, name) for name in ("asset", "phase", "part", "quantity", "unit", "grade")}
             | {name: getattr(each, name) for name in ("value", "air", "peer", "limit")}
-            | {"id": identity(*each.key, taken, each.value), "screened": fault or ("clipped" if each.clipped else None)}
+            | {
+                "id": identity(*each.key, taken, each.value),
+                "screened": problem or ("clipped" if each.clipped else None),
+            }
             | shared
             for each in inspection.measurements
         ]
 
-    def _beside(self, inspection: Inspection, taken: datetime) -> Array | None:
+    def _matching_photo(self, inspection: Inspection, taken: datetime) -> Array | None:
         together = self._photo and abs(self._photo[1] - taken) <= SAME_MOMENT
         return self._photo[0] if self._photo and together and inspection.frame.kind == "thermal" else None
 
-    def _keep(
+    def _store_findings(
         self,
         connection: Connection,
         inspection: Inspection,
@@ -169,29 +183,34 @@ class Recorder:
         patrol: str | None,
         now: datetime,
     ) -> tuple[list[str], list[Row]]:
-        """Match again, as a person may have closed an alert before this transaction began."""
-        names, events, kept = [], [], None
+        """Store the findings with their evidence, and raise or update their alerts. Returns alert ids and new events.
+
+        The findings are matched again here, as a person may have closed an alert before this transaction began.
+        """
+        names, events, evidence_row = [], [], None
         for alert, each in zip(self._matcher.match(connection, sightings, scene), sightings, strict=True):
             finding, taken = each.finding, each.taken
-            # Two stains on one part are one alert, which the first may just have raised.
+            # Look up the key again: two stains on one part share an alert, and the first may just have raised it.
             alert = (finding.asset and lifecycle.by_key(connection, each)) or alert
-            news, proof = lifecycle.is_news(alert, each), None
+            news, evidence_id = lifecycle.is_news(alert, each), None
             if news or (alert and not _has_recent_evidence(connection, alert.id, taken)):
-                if kept is None:
-                    kept = collect(inspection, taken, self._beside(inspection, taken))
-                    evidence.store(self.records, connection, kept)
-                proof = kept["id"]
+                if evidence_row is None:
+                    evidence_row = collect(inspection, taken, self._matching_photo(inspection, taken))
+                    evidence.store(self.records, connection, evidence_row)
+                evidence_id = evidence_row["id"]
             if alert is None or news:
                 place = FindingInScene(scene, finding).record() if scene else None
-                events.append(lifecycle.report(connection, alert, each, now, proof, place))
+                events.append(lifecycle.report(connection, alert, each, now, evidence_id, place))
             names.append(alert.id if alert else events[-1]["alert"])
             period = taken.timestamp() // FINDING_PERIOD
             row: dict[str, Any] = {
-                "id": identity(names[-1], self.robot, period, SEVERITY[finding.grade], finding.provisional, proof),
+                "id": identity(
+                    names[-1], self.robot, period, SEVERITY[finding.grade], finding.provisional, evidence_id
+                ),
                 **{"at": taken, "alert": names[-1], "robot": self.robot, "source": each.source, "point": each.point},
-                **{"patrol": patrol, "grade": finding.grade, "evidence": proof, "finding": finding.record()},
+                **{"patrol": patrol, "grade": finding.grade, "evidence": evidence_id, "finding": finding.record()},
             }
-            if proof or not _is_recorded(connection, names[-1], period):
+            if evidence_id or not _is_recorded(connection, names[-1], period):
                 add(connection, findings, [row])
         return names, events
 

@@ -12,7 +12,7 @@ from gridpatrol.site.model import Site
 from gridpatrol.storage.alert_log import Alert
 
 SIGNS = {"critical": "◆", "serious": "▲", "general": "●", "unknown": "?", "normal": "✓"}
-"""So that no grade is told by its colour alone."""
+"""A symbol for each grade, so that grades can be told apart without seeing colour."""
 
 
 def zone_of(site: Site | None) -> tzinfo:
@@ -34,7 +34,9 @@ def templates(zone: tzinfo, *packages: str) -> Environment:
         return "–" if value is None else f"{value:.1f}\N{NO-BREAK SPACE}{unit}".strip()
 
     loader = ChoiceLoader([PackageLoader(name) for name in (*packages, "gridpatrol.reporting")])
-    made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False)
-    made.filters.update(when=when, due=due, figure=figure, finding=read_finding)
-    made.globals.update(signs=SIGNS, zone_name=getattr(zone, "key", None) or datetime.now(zone).tzname())
-    return made
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False
+    )
+    environment.filters.update(when=when, due=due, figure=figure, finding=read_finding)
+    environment.globals.update(signs=SIGNS, zone_name=getattr(zone, "key", None) or datetime.now(zone).tzname())
+    return environment

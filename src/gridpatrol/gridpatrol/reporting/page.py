@@ -1,4 +1,4 @@
-"""The report as one HTML file that needs nothing beside it."""
+"""Renders the report as one self-contained HTML file."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -34,14 +34,14 @@ def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> 
 
     def pictures_of(entry: Entry) -> Pictures | None:
         with records.reading() as connection:
-            kept = evidence.load(records, connection, entry.evidence or entry.alert.evidence)
-            # At night there is no photo, and the crew still has to find the part.
+            stored = evidence.load(records, connection, entry.evidence or entry.alert.evidence)
+            # Evidence from the night has no colour photo. Use the alert's latest one, to help the crew find the part.
             other = (
-                kept
-                and not kept["photo"]
+                stored
+                and not stored["photo"]
                 and evidence.load(records, connection, evidence.latest_photo(connection, entry.alert.id))
             )
-        return pictures(kept, entry.finding, entry.evidence is not None, other or kept) if kept else None
+        return pictures(stored, entry.finding, entry.evidence is not None, other or stored) if stored else None
 
     lines, frames = records.folder and records.folder / RESULTS_FILE, None
     if scope == Scope() and not (facts["patrols"] or facts["judged"]) and lines and lines.is_file():

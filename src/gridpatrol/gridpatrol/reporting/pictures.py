@@ -1,4 +1,4 @@
-"""An entry's pictures, small enough that hundreds fit in one file."""
+"""The pictures of a report entry, made small enough that hundreds fit in one HTML file."""
 
 import base64
 from dataclasses import dataclass
@@ -40,9 +40,12 @@ def _fitted(picture: Array) -> tuple[Array, float]:
     return resize(picture, factor).copy(), factor
 
 
-def pictures(kept: Row, finding: Finding, marked: bool, with_photo: Row) -> Pictures | None:
-    """`marked` says that the finding was made on this very frame, so its place can be drawn."""
-    celsius, scale = evidence.temperatures(kept), None
+def pictures(stored: Row, finding: Finding, marked: bool, with_photo: Row) -> Pictures | None:
+    """The pictures for one finding, from the evidence row `stored` and the colour photo of the row `with_photo`.
+
+    `marked` means that the finding was made on the stored frame itself, so that its box can be drawn there.
+    """
+    celsius, scale = evidence.temperatures(stored), None
     if celsius is not None and marked:
         scale = low, high = evidence.usual_range(celsius)
         grey = (np.nan_to_num((celsius - low) / (high - low)).clip(0, 1) * 255).astype(np.uint8)
@@ -54,8 +57,8 @@ def pictures(kept: Row, finding: Finding, marked: bool, with_photo: Row) -> Pict
             cv2.drawMarker(
                 main, [round((edge + 0.5) * factor) for edge in finding.peak], (0, 0, 0), cv2.MARKER_CROSS, 11
             )
-    elif kept["picture"]:
-        main = _fitted(decode(kept["picture"]))[0]
+    elif stored["picture"]:
+        main = _fitted(decode(stored["picture"]))[0]
     else:
         return None
     photo = with_photo["photo"] and data_url(_fitted(decode(with_photo["photo"]))[0])

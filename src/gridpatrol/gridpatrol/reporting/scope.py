@@ -1,4 +1,4 @@
-"""What a report covers, and what the records hold of that."""
+"""The scope of a report, and the queries for the records within it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,10 +51,10 @@ class Scope:
         if self.patrol is None:
             return self.during(table.c.at)
         if table is findings:
-            # What the robot saw between points counts too.
+            # Findings are chosen by robot and time, so that those made between points are included.
             return and_(self.during(table.c.at), table.c.robot == self.patrol["robot"])
         own = (table.c.id if table is patrols else table.c.patrol) == self.patrol["id"]
-        # Readings are indexed by their time alone.
+        # Readings have no index by patrol, so the condition on their time keeps the query fast.
         return and_(own, self.during(table.c.at)) if table is readings else own
 
 
@@ -89,7 +89,7 @@ def entries(connection: Connection, scope: Scope) -> list[Entry]:
 
 
 def still_open(connection: Connection, shown: list[Entry]) -> list[Alert]:
-    """Not seeing a defect does not mend it."""
+    """The active alerts that are not among the entries. A defect that was not seen this time still needs repair."""
     names = {entry.alert.id for entry in shown}
     return [alert for alert in listing.listed(connection, alerts.c.state.in_(ACTIVE)) if alert.id not in names]
 

@@ -34,7 +34,7 @@ BATCH = 5000
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet would run text that looks like a formula."""
+    """Put an apostrophe before text that looks like a formula, which a spreadsheet would otherwise run."""
     return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value
 
 
@@ -45,7 +45,10 @@ def _finding_row(entry: Entry, figure: Figure) -> list[Any]:
 
 
 def readings_csv(records: Records, scope: Scope, zone: tzinfo) -> Iterator[str]:
-    """With a byte-order mark, by which Excel knows UTF-8. Findings on no taught part follow the readings."""
+    """The CSV file in pieces: first the readings, and then the findings that lie on no taught part.
+
+    It starts with a byte-order mark, which Excel needs to recognise UTF-8.
+    """
 
     def lines(given: Any) -> str:
         text = io.StringIO()
@@ -63,5 +66,5 @@ def readings_csv(records: Records, scope: Scope, zone: tzinfo) -> Iterator[str]:
             readings.c.at >= batch[-1]["at"], tuple_(readings.c.at, readings.c.id) > (batch[-1]["at"], batch[-1]["id"])
         )
     with records.reading() as connection:
-        loose = [entry for entry in entries(connection, scope) if not entry.finding.asset]
-    yield lines(_finding_row(entry, figure) for entry in loose if (figure := entry.finding.details.figure))
+        without_asset = [entry for entry in entries(connection, scope) if not entry.finding.asset]
+    yield lines(_finding_row(entry, figure) for entry in without_asset if (figure := entry.finding.details.figure))

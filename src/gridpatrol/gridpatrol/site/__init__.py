@@ -1,1 +1,1 @@
-"""What a site file says, and editing it."""
+"""The site file: its model, and loading and editing it."""

@@ -21,7 +21,10 @@ NEW_SITE = f"# A gridpatrol site.\nformat: {FORMAT}\n".encode()
 
 
 def on_one_line(content: Any) -> Any:
-    """As a pose or a part is written. Text that YAML could take for a number or a time gets quotes."""
+    """Convert content to YAML's one-line flow style, in which poses and parts are written.
+
+    Text that YAML could take for a number or a time is quoted.
+    """
     if isinstance(content, dict):
         made: Any = CommentedMap((key, on_one_line(value)) for key, value in content.items() if value is not None)
     elif isinstance(content, list | tuple):
@@ -39,7 +42,7 @@ class SiteDraft:
 
     def __init__(self, file: SiteFile) -> None:
         self.file = file
-        # PyYAML takes UTF-16 by its byte-order mark, as Notepad writes it.
+        # The loader accepts UTF-16 with a byte-order mark, as Notepad writes it, so that encoding is kept.
         self._encoding = "utf-16" if file.source[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
         text = file.source.decode(self._encoding).removeprefix("\ufeff")
         self._newline, text = "\r\n" if "\r\n" in text else "\n", text.replace("\r\n", "\n")
@@ -66,7 +69,7 @@ class SiteDraft:
 
 @contextmanager
 def editing(path: Path, model: type[Site]) -> Iterator[SiteDraft]:
-    """One editor at a time. The file is written only if the block ends well and the result is valid."""
+    """Edit a site file under a lock. It is written only if the block raises no error and the result is valid."""
     path = path.expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)

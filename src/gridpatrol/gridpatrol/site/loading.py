@@ -1,4 +1,7 @@
-"""Reading a site file. Every value is taken as text until the model says what it is, so 12:30 and 007 stay so."""
+"""Reads a site file.
+
+Every value stays text until the model converts it, because YAML's own rules would turn 12:30 and 007 into numbers.
+"""
 
 import gc
 from collections.abc import Callable, Iterable
@@ -31,17 +34,17 @@ class SiteFile:
     source: bytes
 
     def reference(self, point: InspectionPoint) -> Path:
-        """Backslashes are as Windows writes a path."""
+        """The path of the point's reference picture. Backslashes are read as separators, as on Windows."""
         assert point.reference
         return self.path.parent / PureWindowsPath(point.reference).as_posix()
 
     def refuse(self, problems: Iterable[SiteProblem]) -> None:
-        """Raise if there are any."""
+        """Raise a UsageError that lists these problems with their line numbers, if there are any."""
         _refuse(self.path, self.source, list(problems))
 
 
 def load_site(path: str | Path, model: type[Site]) -> SiteFile:
-    """`model` says which keys a part may have. The registry of inspectors provides it."""
+    """Read and validate a site file. `model` comes from the inspector registry, and says which keys a part may have."""
     path = Path(path).expanduser()
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -52,7 +55,7 @@ def load_site(path: str | Path, model: type[Site]) -> SiteFile:
 
 
 def parse_site(path: Path, source: bytes, model: type[Site]) -> SiteFile:
-    # A large site is a million small objects, which the collector would look through again and again.
+    # Pause the garbage collector: a large site makes a million small objects, which it would scan again and again.
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -80,7 +83,10 @@ def parse_site(path: Path, source: bytes, model: type[Site]) -> SiteFile:
 
 
 def _content(source: bytes) -> Any:
-    """PyYAML's own builder is several times slower, takes a repeated key silently, and has no limits."""
+    """Build dictionaries, lists and strings from the YAML parser's events.
+
+    PyYAML's own constructor is several times slower, accepts a repeated key silently, and has no size limits.
+    """
     parser = yaml.CBaseLoader(source)
     next_event: Callable[[], Any] = parser.get_event
     anchors: dict[str, tuple[Any, int]] = {}
@@ -124,7 +130,7 @@ def _content(source: bytes) -> Any:
             merged = built.pop("<<")
             for other in merged if isinstance(merged, list) else [merged]:
                 built = other | built if isinstance(other, dict) else built | {"<<": other}
-        # An empty section is one that is not there.
+        # A key without a value is treated as absent.
         return {name: each for name, each in built.items() if each is not None} if None in built.values() else built
 
     next_event()
@@ -160,9 +166,9 @@ def _refuse(path: Path, source: bytes, problems: list[SiteProblem]) -> None:
         f"{path}, line {_line(root, keys)}: {next((f'{k}: ' for k in keys[::-1] if isinstance(k, str)), '')}{text}"
         for keys, text in problems[:SHOWN_PROBLEMS]
     ]
-    raise UsageError(
-        "\n".join(lines + [f"and {len(problems) - SHOWN_PROBLEMS} more"] * (len(problems) > SHOWN_PROBLEMS))
-    )
+    if len(problems) > SHOWN_PROBLEMS:
+        lines.append(f"and {len(problems) - SHOWN_PROBLEMS} more")
+    raise UsageError("\n".join(lines))
 
 
 def _line(node: Any, keys: tuple[str | int, ...]) -> int:

@@ -72,11 +72,15 @@ class InspectionPoint(Strict):
         return presets()[self.camera].kind if self.camera else None
 
     def part_names(self) -> list[str]:
-        """Without names, parts at two points are never taken for one, as two faults would then share an alert."""
+        """The name under which each part's alerts and readings are recorded.
+
+        The name of an unnamed part includes the point's id. Otherwise two different parts, seen from two points, could
+        get the same name, and their faults would share an alert.
+        """
         names, uses = [], Counter[Any]()
         for part in self.parts:
             uses[key := (part.asset, part.phase, part.name or part.group or part.type)] += 1
-            number = f" {uses[key]}" * (uses[key] > 1)
+            number = f" {uses[key]}" if uses[key] > 1 else ""
             names.append(f"{key[2]}{number}" if part.name else f"{key[2]}{number} at {self.id}")
         return names
 
@@ -115,7 +119,7 @@ class Site(Strict):
         return self.by_id[name]
 
     def cross_problems(self) -> Iterator[SiteProblem]:
-        """What is wrong between one entry and another."""
+        """Problems that involve several entries, such as a name that is listed twice or refers to nothing."""
         schedule = self.schedule
         lists: dict[tuple[str, ...], list[str]] = {
             ("assets",): [asset.id for asset in self.assets],

@@ -65,7 +65,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), _text("90m")]
 TimeOfDay = Annotated[timedelta, BeforeValidator(_time_of_day), _text("08:00")]
 Span = Annotated[tuple[timedelta, timedelta], BeforeValidator(_span), _text("23:00-01:00")]
-"""From the midnight before its start."""
+"""A window's start and end, both counted from the midnight before its start."""
 Days = Annotated[
     frozenset[int],
     BeforeValidator(_days),

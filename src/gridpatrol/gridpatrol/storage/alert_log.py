@@ -1,6 +1,6 @@
-"""Alerts as they are stored. An alert's events are the record, and its state is worked out from them.
+"""Stores each alert as a log of events, from which its state is computed.
 
-So two databases that hold the same events agree, in whatever order those arrived.
+Two databases that hold the same events therefore agree, in whatever order the events arrived.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ AlertState = Literal["open", "acknowledged", "resolved", "dismissed"]
 ACTIVE = ("open", "acknowledged")
 CLOSED = ("resolved", "dismissed")
 NEW = ""
-"""The outbox's channel for events that have not been shared out to the real ones yet."""
+"""The outbox's placeholder channel, for events that have not yet been queued for each real channel."""
 
 
 def utc_now() -> datetime:
@@ -32,7 +32,7 @@ class Alert:
     robot: str
     kind: str
     key: str | None
-    """What tells its defect from every other, once the asset is known."""
+    """Identifies the defect by its kind, asset, phase and part. It is None until the asset is known."""
     asset: str | None
     point: str | None
     state: AlertState
@@ -41,14 +41,14 @@ class Alert:
     """The worst grade that was not provisional, or that a person has confirmed."""
     provisional: bool
     quiet: bool
-    """Only replays have seen it, so nobody has been notified."""
+    """True if the defect has been seen only in replays, so that nobody has been notified."""
     source: str
     evidence: str | None
     raised: datetime
     deadline: datetime | None
     closed: datetime | None
     finding: Finding
-    """Its worst finding, which is firm once a person has confirmed it."""
+    """The alert's worst finding. It is no longer provisional once a person has confirmed the alert."""
 
     @property
     def is_active(self) -> bool:
@@ -65,7 +65,7 @@ SELECT_ALERTS = select(*(alerts.c[field.name] for field in fields(Alert)))
 
 
 def load_alerts(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Alert]:
-    """`query` is SELECT_ALERTS, with any conditions and order."""
+    """Run a query for alerts. It must be SELECT_ALERTS, with any conditions and order added."""
     loaded = []
     for row in rows(connection, query):
         columns = dict(row)
@@ -75,12 +75,12 @@ def load_alerts(connection: Connection, query: Select[*tuple[Any, ...]]) -> list
 
 
 def key_of(finding: Finding) -> str | None:
-    """What tells this defect from every other, where its asset is known."""
+    """The key that identifies a finding's defect, or None if its asset is not known."""
     return finding.asset and identity(finding.kind, finding.asset, finding.phase, finding.part)
 
 
 def fold(history: Sequence[Row]) -> dict[str, Any]:
-    """An alert's columns, from its events in order of time."""
+    """Compute an alert's columns from its events, which must be in order of time."""
     alert: dict[str, Any] = {"state": None, "quiet": True, "event_count": len(history)}
     alert |= dict.fromkeys(("key", "asset", "point"))
     for event in history:
@@ -90,7 +90,7 @@ def fold(history: Sequence[Row]) -> dict[str, Any]:
             if not active:
                 alert |= dict.fromkeys(("firm_grade", "deadline", "closed", "grade"))
                 alert |= {"raised": event["at"], "state": "open"}
-            _weigh(alert, event)
+            _apply_finding(alert, event)
         elif not active:
             continue
         elif kind in CLOSED:
@@ -102,14 +102,14 @@ def fold(history: Sequence[Row]) -> dict[str, Any]:
     return alert
 
 
-def _weigh(alert: dict[str, Any], event: Row) -> None:
+def _apply_finding(alert: dict[str, Any], event: Row) -> None:
     finding = read_finding(event["finding"])
     if alert["grade"] is None or _is_worse(finding, alert):
         alert["state"] = "open"
     names = {
         name: (alert["finding"] if alert["key"] else event["finding"])[name] for name in ("asset", "phase", "part")
     }
-    # Of two equal findings, the one on a taught part says more.
+    # Of two equally urgent findings, the one that names an asset is kept.
     if alert["grade"] is None or (finding.urgency, bool(finding.asset)) > (_urgency(alert), bool(alert["key"])):
         alert |= {name: event[name] for name in ("finding", "source", "evidence")}
         alert |= {"grade": finding.grade, "provisional": finding.provisional}
@@ -129,7 +129,10 @@ def _urgency(alert: Row) -> tuple[int, bool]:
 
 
 def _is_worse(finding: Finding, alert: Row) -> bool:
-    """A firm `serious` is news even under a provisional `critical`, as it starts a deadline."""
+    """Whether the finding escalates the alert.
+
+    A firm `serious` finding escalates even a provisional `critical` alert, because it starts a repair deadline.
+    """
     firm: Grade = alert["firm_grade"] or "normal"
     firmer = not finding.provisional and SEVERITY[finding.grade] > max(SEVERITY[firm], SEVERITY["unknown"])
     return firmer or finding.urgency > _urgency(alert)

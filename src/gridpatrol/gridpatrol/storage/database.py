@@ -56,7 +56,7 @@ class Records:
 
     @classmethod
     def open(cls, place: str | Path, create: bool = True, wait: float = WAIT_SECONDS) -> "Records":
-        """`place` is an output folder or a postgresql:// URL. `wait` is the patience for another writer's lock."""
+        """Open an output folder or a postgresql:// URL. `wait` is the seconds to wait for another writer's lock."""
         if "://" in str(place):
             url = postgresql_url(str(place))
             return cls(_postgresql(url), f"postgresql://{url.host}/{url.database}")
@@ -80,7 +80,7 @@ class Records:
         return self._transaction(writes=False)
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """A transaction. It is on the disk when the block ends, or not at all."""
+        """A write transaction. It is committed to disk when the block ends, or rolled back on an error."""
         return self._transaction(writes=True)
 
     def rows(self, query: Any) -> Sequence[Row]:
@@ -92,7 +92,8 @@ class Records:
         try:
             with self._lock, self.engine.connect() as connection, connection.begin():
                 if connection.dialect.name == "sqlite":
-                    # A reader that later turns writer would fail at once, instead of waiting its turn.
+                    # Take the write lock at the start. If SQLite has to upgrade a read transaction while another writer
+                    # is active, it fails at once instead of waiting.
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield connection
         except (SQLAlchemyError, OSError) as error:
@@ -100,8 +101,8 @@ class Records:
 
     def _migrate(self) -> None:
         with self.reading() as connection:
-            known = inspect(connection).has_table("alembic_version")
-            if known and connection.exec_driver_sql("SELECT * FROM alembic_version").scalar() == schema.REVISION:
+            is_versioned = inspect(connection).has_table("alembic_version")
+            if is_versioned and connection.exec_driver_sql("SELECT * FROM alembic_version").scalar() == schema.REVISION:
                 return
         from alembic import command
         from alembic.config import Config
@@ -142,7 +143,7 @@ def _sqlite(path: str | None, wait: float) -> Engine:
 
 
 def postgresql_url(text: str) -> URL:
-    """Errors never repeat the text, which may hold a password."""
+    """Parse and check a database URL. Error messages never repeat it, as it may hold a password."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
@@ -157,7 +158,7 @@ def postgresql_url(text: str) -> URL:
 
 
 def _postgresql(url: URL) -> Engine:
-    # A robot that drives out of range in mid-transaction must not keep its locks.
+    # The server ends idle transactions, so that a robot that loses its network in one does not keep its locks.
     arguments: dict[str, Any] = {
         "timeout": 3 * WAIT_SECONDS,
         "startup_params": {"idle_in_transaction_session_timeout": f"{WAIT_SECONDS}s"},
@@ -174,12 +175,12 @@ def rows(connection: Connection, query: Any) -> Sequence[Row]:
 
 
 def _insert(connection: Connection, table: Table, listed: list[Row]) -> tuple[Any, list[Row] | None]:
-    """The statement, and its parameters."""
+    """The INSERT statement for these rows in the connection's dialect, and its parameters."""
     if connection.dialect.name == "sqlite":
         return sqlite.insert(table), listed
     if len(listed) == 1 or table is schema.evidence:
         return postgresql.insert(table), listed
-    # As one JSON document, since the driver is slow with many parameters.
+    # The rows are sent as one JSON document, since the driver is slow with many parameters.
     names = list({name: None for row in listed for name in row if name in table.c})
     document = _to_json(list(map(dict, listed)))
     given = func.json_populate_recordset(literal_column(f"NULL::{table.name}"), cast(literal(document), JSON))

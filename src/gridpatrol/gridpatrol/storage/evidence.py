@@ -18,7 +18,10 @@ RAW_TYPES = ("tiff", "png", "jpg")
 
 
 def path(records: Records, name: str, suffix: str) -> Path | None:
-    """Ids can come from another database, so one that is not a plain word names no file."""
+    """The path of an evidence file, or None if the records have no folder or the name is not safe.
+
+    Ids can come from another database, so only letters and digits are accepted in a file name.
+    """
     plain = name.isalnum() and suffix in (PICTURE, PHOTO, *RAW_TYPES)
     return records.folder / FOLDER / f"{name}.{suffix}" if records.folder and plain else None
 
@@ -30,7 +33,7 @@ def _files(records: Records, row: Row) -> dict[str, Path]:
 
 
 def store(records: Records, connection: Connection, row: Row) -> None:
-    """The files are whole on the disk before the row that names them."""
+    """Store an evidence row. Its files are written first, so that a row never refers to an incomplete file."""
     files = _files(records, row)
     for column, file in files.items():
         if row[column] is None:
@@ -42,7 +45,7 @@ def store(records: Records, connection: Connection, row: Row) -> None:
 
 
 def filled(records: Records, row: Row) -> dict[str, Any]:
-    """The row with its files read in. One that somebody deleted is None."""
+    """The row with the contents of its files. A column whose file has been deleted stays None."""
     return dict(row) | {column: file.read_bytes() for column, file in _files(records, row).items() if file.is_file()}
 
 
@@ -58,15 +61,15 @@ def latest_photo(connection: Connection, alert: str) -> str | None:
     return name
 
 
-def temperatures(kept: Row) -> Array | None:
-    """The °C of a loaded row, where its frame had any."""
-    if kept["raw_type"] != "tiff" or not kept["raw"]:
+def temperatures(loaded: Row) -> Array | None:
+    """The frame of a loaded evidence row in °C, or None if it holds no temperatures."""
+    if loaded["raw_type"] != "tiff" or not loaded["raw"]:
         return None
-    pages, unit = decode_tiff(kept["raw"])
+    pages, unit = decode_tiff(loaded["raw"])
     return pages[0] if unit else None
 
 
 def usual_range(celsius: Array) -> tuple[float, float]:
-    """For a palette. It leaves out the very hottest, which would make all the equipment dark."""
+    """The temperature range to display. The hottest pixels are left out, or all other equipment would look dark."""
     low, high = quantiles(sample(celsius), 0.005, 0.99)
     return math.floor(low), math.ceil(high + 0.25 * (high - low) + 0.01)

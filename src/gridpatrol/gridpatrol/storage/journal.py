@@ -18,15 +18,19 @@ LOCK_SECONDS = 0.5
 
 
 class RecordsJournal:
-    """What cannot be written is held and tried again, so a full disk strands no robot. `fault` then says why."""
+    """Saves a mission's state and its patrols in the database.
+
+    Changes that cannot be written are held in memory and tried again, so that a full disk does not stop the robot. The
+    attribute `fault` then describes the error.
+    """
 
     def __init__(self, place: Path | Records, robot: str, site: Site) -> None:
         self._place, self._robot, self._site = place, robot, site
         self.fault: str | None = None
-        self._memory: SavedMission | None = None
-        self._held: dict[str, PatrolRun] = {}
+        self._unsaved_mission: SavedMission | None = None
+        self._unsaved_runs: dict[str, PatrolRun] = {}
         self._written: dict[str, int] = {}
-        """How many visits of the patrol in hand are in the records."""
+        """How many visits of the running patrol have been written, by its id."""
         self._version = 0
 
     @property
@@ -45,7 +49,7 @@ class RecordsJournal:
     def load(self) -> SavedMission:
         try:
             if isinstance(self._place, Path):
-                # Another node may be making the database just now.
+                # Open it once with the longer default wait, as another node may be creating the database just now.
                 Records.open(self._place).close()
             with self._records.reading() as connection:
                 return SavedMission.model_validate(recall(connection, f"mission {self._robot}") or {})
@@ -54,28 +58,30 @@ class RecordsJournal:
             return SavedMission(paused=f"its records cannot be read, so it may have been paused ({error})")
 
     def save(self, memory: SavedMission, *changed: PatrolRun) -> None:
-        self._memory = memory
-        self._held |= {run.id: run for run in changed}
+        self._unsaved_mission = memory
+        self._unsaved_runs |= {run.id: run for run in changed}
         self.flush()
 
     def flush(self) -> None:
-        if self._memory is None:
+        if self._unsaved_mission is None:
             return
         self._version = max(new_version(), self._version + 1)
         try:
             with self._records.writing() as connection:
-                remember(connection, f"mission {self._robot}", self._memory.model_dump(mode="json"))
-                for run in self._held.values():
-                    # Its own latest word holds, even after the clock has gone back.
-                    known = connection.scalar(select(patrols.c.version).where(patrols.c.id == run.id))
-                    self._version = max(self._version, (known or 0) + 1)
+                remember(connection, f"mission {self._robot}", self._unsaved_mission.model_dump(mode="json"))
+                for run in self._unsaved_runs.values():
+                    # The new row needs a higher version than the stored one to replace it, even if the clock went back.
+                    stored_version = connection.scalar(select(patrols.c.version).where(patrols.c.id == run.id))
+                    self._version = max(self._version, (stored_version or 0) + 1)
                     put(connection, patrols, [self._patrol_row(run)])
                     put(connection, visits, self._visit_rows(run))
         except RecordsError as error:
             self.fault = str(error)
         else:
-            self._written = {run.id: len(run.visits) for run in self._held.values() if not run.ended} or self._written
-            self._held, self._memory, self.fault = {}, None, None
+            self._written = {
+                run.id: len(run.visits) for run in self._unsaved_runs.values() if not run.ended
+            } or self._written
+            self._unsaved_runs, self._unsaved_mission, self.fault = {}, None, None
 
     def _patrol_row(self, run: PatrolRun) -> Row:
         own = run.model_dump(include={"id", "kind", "name", "state", "reason", "started", "ended", "points"})
@@ -87,8 +93,8 @@ class RecordsJournal:
         return [visit.model_dump() | shared | {"id": identity(run.id, point), "point": point} for point, visit in new]
 
     def state_of(self, run: str) -> str | None:
-        if run in self._held:
-            return self._held[run].state
+        if run in self._unsaved_runs:
+            return self._unsaved_runs[run].state
         return next((row["state"] for row in self._rows(select(patrols.c.state).where(patrols.c.id == run))), None)
 
     def defective(self) -> Collection[str]:

@@ -1,4 +1,4 @@
-"""Keeps the records within a size. It goes by size and not by age, so a wrong clock deletes nothing."""
+"""Keeps the records within their size limits. Age is not a limit, so a wrong clock cannot cause deletions."""
 
 import re
 
@@ -15,7 +15,10 @@ OUR_FILE = re.compile(r"\.?([0-9a-f]{24})\.(annotated\.|photo\.)?(tiff|png|jpg)(
 
 
 def prune(records: Records, settings: RetentionSettings) -> int:
-    """Returns the bytes by which the evidence of open alerts alone is over the limit."""
+    """Delete the oldest readings, visits, findings and evidence beyond the limits.
+
+    The evidence of open alerts is never deleted. Returns the bytes by which that alone exceeds the limit.
+    """
     active = select(alerts.c.id).where(alerts.c.state.in_(ACTIVE))
     for table in (readings, visits, findings):
         with records.reading() as connection:
@@ -30,7 +33,7 @@ def prune(records: Records, settings: RetentionSettings) -> int:
     )
     with records.writing() as connection:
         excess = (connection.scalar(select(func.sum(evidence.c.size))) or 0) - round(settings.evidence_mb * 1e6)
-        # What the central database already has goes first.
+        # Evidence that has been copied to the central database is deleted first.
         spare = select(evidence.c.id, evidence.c.size).where(evidence.c.id.not_in(needed))
         for name, size in connection.execute(spare.order_by(evidence.c.unsent, evidence.c.at)).all():
             if excess <= 0:
@@ -42,11 +45,14 @@ def prune(records: Records, settings: RetentionSettings) -> int:
 
 
 def _sweep(records: Records) -> None:
-    """Remove the files that no row names. Files are written under the same lock."""
+    """Remove the evidence files that no row refers to.
+
+    This holds the database's write lock, as storing evidence does, so a file that is just being stored is safe.
+    """
     if records.folder is None:
         return
     with records.writing() as connection:
-        known = set(connection.scalars(select(evidence.c.id)))
+        stored = set(connection.scalars(select(evidence.c.id)))
         for file in (records.folder / FOLDER).glob("*"):
-            if (ours := OUR_FILE.fullmatch(file.name)) and ours[1] not in known:
+            if (ours := OUR_FILE.fullmatch(file.name)) and ours[1] not in stored:
                 file.unlink()

@@ -1,4 +1,4 @@
-"""Whose records a folder holds."""
+"""Remembers which robot an output folder belongs to."""
 
 import socket
 from contextlib import suppress
@@ -10,7 +10,10 @@ NAME_FILE = ".robot"
 
 
 def robot_name(folder: Path | None, given: str | None = None) -> str:
-    """The name given, or else the one last used here. A container gets a new host name each time that it is made."""
+    """The name given, or else the one last used with this folder, or else the host name.
+
+    The name is stored in the folder, because a container gets a new host name each time that it is created.
+    """
     stored = ""
     with suppress(OSError):
         stored = (folder / NAME_FILE).read_text("utf-8", "replace").strip() if folder else ""

@@ -29,7 +29,7 @@ metadata = MetaData()
 
 
 class Moment(TypeDecorator[datetime]):
-    """A time in UTC. SQLite would drop the zone."""
+    """A column type for times in UTC. It restores the time zone, which SQLite does not store."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -42,7 +42,7 @@ class Moment(TypeDecorator[datetime]):
 
 
 def identity(*parts: object, length: int = 24) -> str:
-    """The same facts get the same id in every database, which is how duplicates are dropped."""
+    """An id that is a hash of these values. It is the same in every database, which is how duplicates are dropped."""
     facts = [part.timestamp() if isinstance(part, datetime) else part for part in parts]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:length]
 
@@ -52,7 +52,7 @@ def new_version() -> int:
 
 
 def _shared(name: str, *columns: Any) -> Table:
-    """A table that is copied to the central database. Of two copies of a row, the higher version holds."""
+    """A table that is copied to the central database. Of two copies of a row, the one with the higher version wins."""
     unsent = text("unsent")
     return Table(
         name,
@@ -120,7 +120,7 @@ evidence = _shared(
     *_texts("source", "raw_type"),
     Column("size", Integer, nullable=False),
     Column("has_photo", Boolean, nullable=False),
-    # Null where the records have a folder to keep the files in.
+    # These three are null if the records have a folder, because the files are then stored there.
     Column("raw", LargeBinary),
     Column("picture", LargeBinary),
     Column("photo", LargeBinary),
@@ -136,7 +136,7 @@ alerts = _shared(
     "alerts",
     *_texts("robot", "kind"),
     _json("scene"),
-    # The rest is worked out from the alert's events.
+    # The remaining columns are computed from the alert's events.
     Column("key", Text, index=True),
     *_texts("asset", "point"),
     Column("state", Text, index=True),
@@ -157,7 +157,7 @@ events = _shared(
     _json("finding"),
 )
 
-# These two belong to one database alone.
+# These two tables are local to each database, and are not synchronised.
 outbox = Table(
     "outbox",
     metadata,

@@ -1,6 +1,6 @@
-"""Catches the central database up with a robot's, and the robot's with what people have done at the centre.
+"""Copies a robot's records to the central database, and brings back the changes that people made there.
 
-Every row has the same id in both, so a transfer that is cut off is simply made again.
+Every row has the same id in both databases, so an interrupted transfer can simply be repeated.
 """
 
 import uuid
@@ -22,8 +22,8 @@ RECENT = timedelta(days=45)
 
 
 def synchronise(own: Records, central: Records, robot: str, now: datetime) -> int:
-    """Returns the number of rows sent. Alerts go first, as the link may not last."""
-    _introduce(own, central)
+    """Synchronise both ways, and return the number of rows sent. Alerts go first, in case the connection is lost."""
+    _handshake(own, central)
     sent = push_alerts(own, central)
     pull_alerts(own, central, now, announce_for=robot)
     sent += push(own, central)
@@ -32,14 +32,18 @@ def synchronise(own: Records, central: Records, robot: str, now: datetime) -> in
     return sent
 
 
-def _introduce(own: Records, central: Records) -> None:
-    """A central database that this one has not met, or that was restored from a backup, is sent everything."""
+def _handshake(own: Records, central: Records) -> None:
+    """Mark all rows as unsent if the central database has been replaced, or restored from a backup.
+
+    Both databases store a new random token at each synchronisation, so a different token reveals such a change.
+    """
     with own.writing() as connection:
         add(connection, schema.state, [{"id": "id", "value": uuid.uuid4().hex}])
         name, expected = f"met {recall(connection, 'id')}", recall(connection, "meeting")
     with central.reading() as connection:
         found = recall(connection, name)
-    # The centre may hold either the last token or the one before, if that meeting was cut off.
+    # Both the old and the new token are valid until the central database has stored the new one, in case this is
+    # interrupted.
     token = uuid.uuid4().hex
     with own.writing() as connection:
         if expected and found not in expected:
@@ -53,12 +57,12 @@ def _introduce(own: Records, central: Records) -> None:
 
 
 def _unsent(records: Records, table: Table, count: int) -> Sequence[Row]:
-    # Spelt as the index is, or SQLite would not use it.
+    # The condition is written exactly as in the partial index, or SQLite would not use that index.
     return records.rows(select(table).where(text("unsent")).order_by(table.c.id).limit(count))
 
 
 def _mark_sent(records: Records, table: Table, sent: Sequence[Row]) -> None:
-    """A row that has changed meanwhile stays unsent."""
+    """Clear the `unsent` flag of these rows, except for any that has changed since it was read."""
     same = table.update().where(table.c.id == bindparam("name"), table.c.version == bindparam("seen"))
     with records.writing() as connection:
         connection.execute(same.values(unsent=False), [{"name": row["id"], "seen": row["version"]} for row in sent])
@@ -69,7 +73,10 @@ def _marked(given: Iterable[Row], unsent: bool) -> list[dict[str, Any]]:
 
 
 def push(source: Records, target: Records, onward: bool = False) -> int:
-    """Everything but the alerts. `onward` says that the target is to pass the rows on in turn."""
+    """Copy the unsent rows of all tables but the alerts and their events, and return how many there were.
+
+    With `onward`, they are marked as unsent in the target, so that it passes them on in turn.
+    """
     count = 0
     for table in (*REGISTERS, *LOGS):
         while batch := _unsent(source, table, EVIDENCE_BATCH if table is schema.evidence else BATCH):
@@ -100,9 +107,9 @@ def _events(records: Records, names: Sequence[str]) -> Sequence[Row]:
 
 
 def _merge(connection: Connection, given: Sequence[Row], history: Sequence[Row], onward: bool) -> set[str]:
-    """Returns the ids of the events that were new here."""
+    """Add alerts and their events, and recompute each alert's state. Returns the ids of the events that were new."""
     added = set()
-    # One alert at a time and in one order, so that two writers cannot each wait for the other.
+    # Alerts are locked in order of id, so that two writers cannot deadlock.
     for alert in sorted(given, key=lambda alert: str(alert["id"])):
         name = alert["id"]
         add(connection, schema.alerts, _marked([alert], onward))
@@ -113,17 +120,21 @@ def _merge(connection: Connection, given: Sequence[Row], history: Sequence[Row],
 
 
 def pull_alerts(own: Records, other: Records, now: datetime, announce_for: str | None = None) -> None:
-    """Take over what has happened elsewhere. The robot that raised an alert tells its channels of that."""
+    """Fetch the active and recently closed alerts whose events differ in the other database.
+
+    Actions on the alerts that the robot `announce_for` raised are queued for delivery on that robot's channels.
+    """
     table = schema.alerts
     with own.reading() as connection:
-        known = dict(connection.execute(select(table.c.id, table.c.event_count)).all())
+        event_counts = dict(connection.execute(select(table.c.id, table.c.event_count)).all())
         active = connection.scalars(select(table.c.id).where(table.c.state.in_(ACTIVE)).limit(20 * BATCH)).all()
     wanted = or_(table.c.state.in_(ACTIVE), table.c.closed > now - RECENT, table.c.id.in_(active))
-    # Another robot's alert without an asset cannot be matched here.
+    # Other robots' alerts without an asset are skipped, as this robot could not match its findings to them.
     differing = [
         alert["id"]
         for alert in other.rows(select(table.c.id, table.c.event_count, table.c.key).where(wanted))
-        if alert["event_count"] != known.get(alert["id"]) and (alert["id"] in known or alert["key"] or not announce_for)
+        if alert["event_count"] != event_counts.get(alert["id"])
+        and (alert["id"] in event_counts or alert["key"] or not announce_for)
     ]
     for start in range(0, len(differing), BATCH // 10):
         names = differing[start : start + BATCH // 10]
@@ -131,21 +142,24 @@ def pull_alerts(own: Records, other: Records, now: datetime, announce_for: str |
         with own.writing() as connection:
             added = _merge(connection, given, history, onward=False)
             mine = {alert["id"] for alert in given if alert["robot"] == announce_for}
-            # The robot that made a sighting has announced it itself.
+            # Events with a finding are not queued, because the robot that made the finding has already delivered them.
             news = [e for e in history if e["id"] in added and e["alert"] in mine and not (e["quiet"] or e["finding"])]
             add(connection, schema.outbox, ({"channel": NEW, "event": event["id"]} for event in news))
 
 
 def pull(own: Records, other: Records, table: Table) -> None:
-    """Compare the versions of all rows, but only when the other side's have changed."""
+    """Fetch the rows of a table that are newer in the other database.
+
+    Versions are compared row by row only if their checksum has changed since the last pull.
+    """
     with other.reading() as connection:
         summary = str(tuple(connection.execute(select(func.count(), func.sum(table.c.version % 1_000_003))).one()))
     with own.reading() as connection:
         if recall(connection, f"pulled {table.name}") == summary:
             return
-        known = dict(connection.execute(select(table.c.id, table.c.version)).all())
+        own_versions = dict(connection.execute(select(table.c.id, table.c.version)).all())
     versions = other.rows(select(table.c.id, table.c.version))
-    newer = [row["id"] for row in versions if row["version"] > known.get(row["id"], 0)]
+    newer = [row["id"] for row in versions if row["version"] > own_versions.get(row["id"], 0)]
     for start in range(0, len(newer), BATCH):
         given = other.rows(select(table).where(table.c.id.in_(newer[start : start + BATCH])))
         with own.writing() as connection:

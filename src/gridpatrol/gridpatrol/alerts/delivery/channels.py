@@ -1,4 +1,7 @@
-"""The receivers of the delivery file. No error that they raise repeats an address or a secret."""
+"""The kinds of receiver that a delivery file can list: webhook, MQTT and Apprise.
+
+Their error messages never include an address or a secret, because errors are logged and stored.
+"""
 
 import base64
 import binascii
@@ -17,7 +20,7 @@ from gridpatrol.alerts.listing import Notice
 from gridpatrol.findings import SEVERITY, Grade
 from gridpatrol.resources import Strict
 
-PATIENCE = 10
+TIMEOUT_SECONDS = 10
 KEY_PREFIX = "whsec_"
 
 
@@ -29,7 +32,7 @@ class Channel(Protocol):
     def wants(self, notice: Notice) -> bool: ...
 
     def send(self, notice: Notice) -> None:
-        """Returns only once the receiver has taken the message."""
+        """Send the notice. Returns once the receiver has accepted it, and raises an error otherwise."""
 
 
 class Receiver(Strict):
@@ -41,7 +44,7 @@ class Receiver(Strict):
 
     def wants(self, notice: Notice) -> bool:
         alert = notice.alert
-        # Under a provisional grade there may be a lower, firm one, whose deadline runs.
+        # A provisional alert that has a deadline also has a firm finding of a lower grade, so it is not held back.
         held = alert.provisional and not (self.provisional or alert.grade == "critical" or alert.deadline)
         return SEVERITY[alert.grade] >= SEVERITY[self.min_grade] and not held
 
@@ -54,7 +57,7 @@ def _payload(notice: Notice) -> bytes:
 
 
 class Webhook(Receiver):
-    """Signed as the Standard Webhooks specification says."""
+    """Sends each notice as an HTTP POST, signed according to the Standard Webhooks specification."""
 
     url: SecretStr = Field(description="where to POST each message")
     secret: Annotated[SecretStr, Field(min_length=16, description="the signing key: text, or whsec_ and base64")]
@@ -92,7 +95,7 @@ class Webhook(Receiver):
         try:
             url = self.url.get_secret_value()
             with requests.post(
-                url, payload, headers=headers, timeout=PATIENCE, allow_redirects=False, stream=True
+                url, payload, headers=headers, timeout=TIMEOUT_SECONDS, allow_redirects=False, stream=True
             ) as reply:
                 status = reply.status_code
         except requests.RequestException as error:
@@ -121,9 +124,9 @@ class Mqtt(Receiver):
         from paho.mqtt import client as mqtt
         from paho.mqtt.enums import CallbackAPIVersion
 
-        # MQTT 5, because an older broker acknowledges a message that its access list drops.
+        # MQTT 5 is required: with older versions, a broker acknowledges even a message that its access list drops.
         client = mqtt.Client(CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5, reconnect_on_failure=False)
-        client.connect_timeout = PATIENCE
+        client.connect_timeout = TIMEOUT_SECONDS
         answers: list[Any] = []
 
         def on_connect(_client: Any, _data: Any, _flags: Any, code: Any, _properties: Any) -> None:
@@ -140,7 +143,7 @@ class Mqtt(Receiver):
             if secure:
                 client.tls_set(str(self.ca) if self.ca else None)
             client.connect(self.host, self.port or (8883 if secure else 1883))
-            deadline = time.monotonic() + PATIENCE
+            deadline = time.monotonic() + TIMEOUT_SECONDS
             while not answers and time.monotonic() < deadline and client.loop(0.2) == mqtt.MQTT_ERR_SUCCESS:
                 pass
             client.disconnect()
@@ -151,7 +154,7 @@ class Mqtt(Receiver):
 
 
 class Notify(Receiver):
-    """Mail and chat, through Apprise."""
+    """Sends mail and chat messages through the Apprise library."""
 
     url: SecretStr = Field(description="an Apprise URL, such as mailtos://... or msteams://...")
     picture: bool = Field(True, description="attach the annotated picture, where the service can take one")
@@ -176,7 +179,7 @@ class Notify(Receiver):
 def _apprise(url: SecretStr) -> Any:
     import apprise
 
-    # Its messages can hold the address.
+    # Apprise's log is turned off because its messages can include the URL, which holds credentials.
     logging.getLogger("apprise").disabled = True
     asset = apprise.AppriseAsset(app_id="gridpatrol", app_desc="gridpatrol", async_mode=False, image_url_mask="")
     sender = apprise.Apprise(asset=asset)

@@ -1,4 +1,7 @@
-"""At least once: a message leaves the outbox only after its receiver has taken it."""
+"""The queue of messages to deliver.
+
+Delivery is at least once: a message leaves the outbox only after its receiver has accepted it.
+"""
 
 import random
 import time
@@ -27,13 +30,18 @@ def share_out(records: Records, channels: Sequence[str]) -> None:
 
 
 class DeliveryWorker:
+    """Sends one channel's messages from the outbox. After each failure it waits longer before it tries again."""
+
     def __init__(self, name: str, channel: Channel, clock: Callable[[], datetime]) -> None:
         self.name, self._channel, self._clock = name, channel, clock
         self._pause, self._resume = 0.0, 0.0
-        self._fault: str | None = None
+        self._problem: str | None = None
 
     def deliver(self, records: Records) -> str | None:
-        """Empty this channel's queue, the gravest alert first. Returns why that could not be done."""
+        """Send this channel's queued messages, the most severe alert first.
+
+        Returns a description of the problem if messages are left waiting, and otherwise None.
+        """
         own = outbox.c.channel == self.name
         # A message that its receiver keeps refusing drops behind the others, so it cannot block them.
         order = outbox.c.attempts, case(SEVERITY, value=alerts.c.grade).desc(), events.c.at
@@ -45,7 +53,7 @@ class DeliveryWorker:
             try:
                 if self._channel.wants(notice):
                     self._channel.send(notice)
-            except Exception as error:  # a library's own text may hold the address
+            except Exception as error:  # a library's message may include the URL, so only its type is kept
                 cause = str(error) if isinstance(error, DeliveryError) else type(error).__name__
                 self._pause = min(2 * self._pause or FIRST_PAUSE, LONGEST_PAUSE)
                 self._resume = time.monotonic() + self._pause * random.uniform(0.8, 1)
@@ -53,9 +61,9 @@ class DeliveryWorker:
                     connection.execute(
                         outbox.update().where(*entry).values(attempts=outbox.c.attempts + 1, error=cause)
                     )
-                    self._fault = f"{cause}; {connection.scalar(select(func.count()).where(own))} waiting"
+                    self._problem = f"{cause}; {connection.scalar(select(func.count()).where(own))} waiting"
             else:
-                self._pause, self._fault = 0.0, None
+                self._pause, self._problem = 0.0, None
                 with records.writing() as connection:
                     connection.execute(outbox.delete().where(*entry))
-        return self._fault
+        return self._problem

@@ -1,4 +1,4 @@
-"""One round of delivery, for a command or a replay that then ends."""
+"""A single round of delivery, for a command or a replay that exits afterwards."""
 
 from contextlib import closing
 from datetime import datetime
@@ -12,19 +12,22 @@ from gridpatrol.storage.sync import synchronise
 
 
 def deliver_once(records: Records, delivery: Delivery, robot: str, now: datetime) -> list[str]:
-    """Returns what failed. Whatever was not delivered waits for the next round."""
-    faults = []
+    """Synchronise with the central database, queue the reminders that are due, and send what is in the outbox.
+
+    Returns a description of each failure. Messages that were not delivered stay queued for the next round.
+    """
+    problems = []
     if delivery.central:
         try:
             with closing(Records.open(delivery.central.get_secret_value())) as central:
                 synchronise(records, central, robot, now)
         except RecordsError as error:
-            faults.append(f"central database: {error}")
+            problems.append(f"central database: {error}")
     with records.writing() as connection:
         lifecycle.remind(connection, robot, now)
     channels = delivery.channels()
     share_out(records, list(channels))
     for name, channel in channels.items():
-        if fault := DeliveryWorker(name, channel, lambda: now).deliver(records):
-            faults.append(f"{name}: {fault}")
-    return faults
+        if problem := DeliveryWorker(name, channel, lambda: now).deliver(records):
+            problems.append(f"{name}: {problem}")
+    return problems

@@ -32,7 +32,11 @@ class Delivery(Strict):
         return url
 
     def channels(self) -> dict[str, Channel]:
-        """The outbox knows a channel by its name, so a receiver whose address is corrected still gets its backlog."""
+        """All receivers, by channel name.
+
+        The outbox stores messages under this name and not under the address, so a receiver whose address is corrected
+        still gets its backlog.
+        """
         named: dict[str, Channel] = {}
         for kind, receivers in (("mqtt", self.mqtt), ("webhook", self.webhooks), ("notify", self.notify)):
             for number, receiver in enumerate(receivers, 1):

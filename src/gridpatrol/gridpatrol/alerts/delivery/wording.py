@@ -1,4 +1,4 @@
-"""A notice in words, for mail, chat and the log."""
+"""The text of a notice, for mail, chat and the log."""
 
 from datetime import datetime
 from typing import Any

@@ -1,4 +1,4 @@
-"""Leaks at a taught point: the detector's stains, weighed against what the reference showed."""
+"""Finds oil leaks at a taught point, by comparing the photo and its detected stains with the reference."""
 
 from dataclasses import replace
 
@@ -21,14 +21,14 @@ def compare_with_reference(view: View, at: AlignedPoint, detected: list[Detectio
     """The leaks that are new since teaching, and the stained share of each part."""
     parts, surfaces = at.taught.point.parts, rules.oil.surfaces
     change = Change(at.taught.frame.pixels, view.frame.pixels, at.alignment.matrix)
-    # An old stain is on the reference too, so nothing has darkened under its box.
+    # Drop stains that were already there at teaching: under their boxes, the photo is no darker than the reference.
     stains = [seen for seen in detected if not change.is_as_taught(at.to_reference(seen.box))]
     on_reference = [replace(seen, box=at.to_reference(seen.box)) for seen in stains]
     shares: dict[int | None, float] = {}
     height, width = view.frame.pixels.shape[:2]
     for patch in change.patches:
         number = at.part_at(patch.box, view.own_parts)
-        # Where parts are taught, the rest of the view may be sky or passers-by.
+        # If the point has taught parts, only those are watched. The rest of the view may show sky or passers-by.
         watched = number is not None or not view.own_parts
         if any(overlaps(patch, seen) for seen in on_reference) or (patch.oily and watched):
             shares[number] = shares.get(number, 0) + patch.share

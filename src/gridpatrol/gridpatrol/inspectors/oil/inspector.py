@@ -1,4 +1,4 @@
-"""Finds oil leaks with the detector and, at a taught point, by what has darkened."""
+"""Finds oil leaks with the detector and, at a taught point, also from areas that are darker than the reference."""
 
 from gridpatrol.inspectors.base import Inspector, Outcome, View
 from gridpatrol.inspectors.defect_rules import load_defect_rules

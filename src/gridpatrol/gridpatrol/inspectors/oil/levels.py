@@ -1,4 +1,4 @@
-"""Counts the leaks in one photo, and gives them the oil paper's Level I, II or III."""
+"""Counts the leaks in one photo, and grades them as Level I, II or III by the defect rules."""
 
 from dataclasses import dataclass, replace
 
@@ -19,7 +19,7 @@ class OilDetails(Details):
 
 
 def count_once(detections: list[Detection], same: float) -> list[Detection]:
-    """Join boxes that lie on one defect, whatever their class. The surest one names it."""
+    """Merge boxes that overlap by at least `same`, whatever their class. Each group keeps its best score and label."""
     groups: list[list[Detection]] = []
     for detection in detections:
         touched = [group for group in groups if any(cover(detection.box, other.box) >= same for other in group)]
@@ -27,10 +27,10 @@ def count_once(detections: list[Detection], same: float) -> list[Detection]:
         groups.append([detection, *(member for group in touched for member in group)])
     joined = []
     for group in groups:
-        surest = max(group, key=lambda member: member.score)
+        best = max(group, key=lambda member: member.score)
         for member in group:
-            surest = replace(surest, box=union(surest.box, member.box))
-        joined.append(surest)
+            best = replace(best, box=union(best.box, member.box))
+        joined.append(best)
     return sorted(joined, key=lambda detection: -detection.score)
 
 

@@ -1,4 +1,4 @@
-"""What has darkened since a colour point was taught, and whether it looks like oil."""
+"""Finds the patches that have darkened since a colour point was taught, and judges whether they look like oil."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,18 @@ from gridpatrol.imaging.frame import Array, square
 
 SIDE = 320
 DARK, FAINT = 0.22, 0.13
-"""Logarithms of the loss of light: what starts a patch, and how far it is followed."""
+"""Thresholds on the darkening, as a difference of log brightness.
+
+A patch needs a core that is darker than DARK, and extends over the pixels around it that are darker than FAINT.
+"""
 MIN_SHARE = 0.0006
 WIDESPREAD = 0.2
-"""A patch over this share of the view is rain or shade, unless the detector says otherwise."""
+"""A patch larger than this share of the view is taken for rain or shade, unless the detector finds a stain there."""
 AMBER, BLUE = 0.05, -0.04
-"""How much more blue than red a patch has lost. Oil takes blue, and the sky lights a shadow with it."""
+"""Thresholds on how much more blue than red light a patch has lost.
+
+Oil absorbs blue, so it lies above AMBER. A shadow is still lit by the blue sky, so it lies below BLUE.
+"""
 DEEP = 0.33
 RAGGED = 0.93
 CHANGED_SHARE = 0.04
@@ -25,9 +31,9 @@ CHANGED_SHARE = 0.04
 @dataclass(frozen=True)
 class Patch:
     box: Box
-    """On the reference."""
+    """In the reference's pixels."""
     share: float
-    """Of the reference's area."""
+    """The patch's area, as a share of the reference's."""
     oily: bool
 
 
@@ -40,7 +46,7 @@ def _logarithm(photo: Array) -> Array:
 
 
 class Change:
-    """A photo laid over its reference, with exposure, contrast and colour balance taken out."""
+    """Compares a photo with its reference, after aligning them and matching exposure, contrast and colour balance."""
 
     def __init__(self, reference: Array, photo: Array, matrix: Array) -> None:
         self._factor = factor = min(SIDE / max(reference.shape[:2]), 1)
@@ -57,14 +63,15 @@ class Change:
         before = _relit(_logarithm(old), after, self._seen)
         self._loss = before - after
         grey_before, grey_after = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (before, after))
-        # An edge that has slipped by a pixel has not darkened.
-        self._sure = np.where(self._seen, cv2.erode(grey_before, square(3)) - grey_after, 0).astype(np.float32)
+        # Compare with the darkest neighbour in the reference, so that an edge one pixel off does not count as
+        # darkening.
+        self._darkening = np.where(self._seen, cv2.erode(grey_before, square(3)) - grey_after, 0).astype(np.float32)
         self.patches = self._find()
 
     def _find(self) -> list[Patch]:
-        faint = cv2.morphologyEx((self._sure > FAINT).astype(np.uint8), cv2.MORPH_CLOSE, square(5))
+        faint = cv2.morphologyEx((self._darkening > FAINT).astype(np.uint8), cv2.MORPH_CLOSE, square(5))
         count, labels, stats, _ = cv2.connectedComponentsWithStats(faint)
-        cores = np.bincount(labels[self._sure > DARK].astype(np.intp), minlength=count)
+        cores = np.bincount(labels[self._darkening > DARK].astype(np.intp), minlength=count)
         patches = []
         for number in np.flatnonzero(cores[1:] >= MIN_SHARE * faint.size) + 1:
             x, y, width, height, pixels = stats[number].tolist()
@@ -74,15 +81,16 @@ class Change:
         return patches
 
     def _is_oily(self, mask: Array) -> bool:
-        core = mask & (self._sure > DARK)
+        core = mask & (self._darkening > DARK)
         amber = float(np.median(self._loss[core, 0] - self._loss[core, 2]))
         border = cv2.dilate((~self._seen).view(np.uint8), square(5), borderValue=(1,)).astype(bool)
         reaches_out = (mask & border).sum() > 0.03 * mask.sum()
         if amber >= AMBER * (2 if reaches_out else 1) or amber <= BLUE:
             return amber >= AMBER and float(mask.mean()) < WIDESPREAD
-        # A grey patch must be deep, and no scrap of a wider shade. Then its outline decides: shade has straight or
-        # smooth sides, or reaches in from outside.
-        alone = mask.sum() > 0.3 * (self._sure > DARK).sum()
+        # The colour does not decide. The patch must then be very dark, and not a small piece of a larger shadow. It
+        # must also have a ragged outline, because a shadow has straight or smooth sides or reaches in from outside the
+        # view.
+        alone = mask.sum() > 0.3 * (self._darkening > DARK).sum()
         if mask.mean() > WIDESPREAD or (mask & border).any() or not alone or np.median(self._loss[core, 1]) < DEEP:
             return False
         half = cv2.morphologyEx(
@@ -105,11 +113,15 @@ class Change:
 
     def is_as_taught(self, box: Box) -> bool:
         """Whether this box of the reference was seen, and has not darkened."""
-        return self.in_view(box) > 0.7 and float((self._sure[self._window(box)] > DARK).mean()) < CHANGED_SHARE
+        return self.in_view(box) > 0.7 and float((self._darkening[self._window(box)] > DARK).mean()) < CHANGED_SHARE
 
 
 def _relit(before: Array, after: Array, seen: Array) -> Array:
-    """The reference in today's light: a tone curve and a slope across the view, fitted to what has not changed."""
+    """The reference, adjusted to the photo's lighting.
+
+    A tone curve and a brightness gradient across the view are fitted to each channel. The fit is robust, so pixels that
+    have changed hardly affect it.
+    """
     height, width = seen.shape
     rows, columns = np.indices(seen.shape, np.float32)
     grid, result = np.s_[2::5, 2::5], []
@@ -126,5 +138,5 @@ def _relit(before: Array, after: Array, seen: Array) -> Array:
 
 
 def overlaps(patch: Patch, seen: Detection) -> bool:
-    """`seen` is a detection on the reference."""
+    """Whether the patch and the detection cover much the same area. Both boxes are in the reference's pixels."""
     return shared_area(patch.box, seen.box) >= 0.25 * max(area(patch.box), area(seen.box))

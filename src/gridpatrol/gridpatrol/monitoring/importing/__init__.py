@@ -1,1 +1,1 @@
-"""Registers, histories, readings, limits and cases, from the files that offices keep."""
+"""Imports asset registers, maintenance histories, readings, limits and cases from CSV files and workbooks."""

@@ -1,4 +1,7 @@
-"""Cells as text, numbers and times. A column is read as a whole, as one cell often shows what the others mean."""
+"""Parses cells as text, numbers and times.
+
+A column is examined as a whole, because one cell often settles the decimal mark or date order of the others.
+"""
 
 import functools
 import math
@@ -21,7 +24,7 @@ YEARS = range(1900, 2200)
 
 
 def text(cell: Any) -> str | None:
-    """A workbook keeps the asset 101 as the number 101.0."""
+    """A cell as text, or None if it is blank. A whole number loses its ".0", as a workbook stores 101 as 101.0."""
     if isinstance(cell, str):
         return (cell if cell.isascii() else unicodedata.normalize("NFC", cell)).replace("\0", "").strip() or None
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
@@ -34,10 +37,10 @@ def _digits(cell: str) -> str:
 
 
 def numbers(column: Sequence[Any], decimal_comma: bool) -> Callable[[Any], tuple[float, str | None] | None]:
-    """A reader for this column, which gives each number with the unit written after it."""
+    """A parser for this column's cells. It returns the number and any unit written after it, or None for a blank."""
     marked = {cell for cell in column if isinstance(cell, str) and ("," in cell or "." in cell)}
     written = [found[1] for cell in marked if (found := NUMBER.fullmatch(_digits(cell)))]
-    # A mark is the decimal one where it cannot be grouping thousands.
+    # A comma or point must be the decimal mark if some cell has it where a thousands separator cannot be.
     sure = {mark for mark in ",." for digits in written if mark in digits and not GROUPED[mark].fullmatch(digits)}
     decimal = sure.pop() if len(sure) == 1 else "," if decimal_comma else "."
 
@@ -62,7 +65,10 @@ def numbers(column: Sequence[Any], decimal_comma: bool) -> Callable[[Any], tuple
 
 
 def times(column: Sequence[Any], order: DateOrder | None, zone: tzinfo | None) -> Callable[[Any], datetime | None]:
-    """A reader for this column. A time that names no zone is in `zone`, or else in this computer's."""
+    """A parser for this column's dates and times.
+
+    One that names no time zone is in `zone`, or else in this computer's.
+    """
     short = [found for cell in column if isinstance(cell, str) and (found := SHORT_DATE.match(cell.strip()))]
     day_first = order == "dmy" if order else _is_day_first(short)
 
@@ -98,7 +104,7 @@ def _parse(cell: str, day_first: bool) -> datetime:
     try:
         if re.fullmatch(r"\d{10}(\.\d+)?", cell):
             return datetime.fromtimestamp(float(cell), UTC)
-        # Two defaults show whether the cell gave the whole date itself.
+        # dateutil fills missing parts from the default. If two defaults give the same result, the date is complete.
         first, second = (
             parser.parse(cell, default=datetime(*default), dayfirst=day_first and not cell[:4].isdigit())
             for default in ((2000, 1, 1), (2004, 3, 2))

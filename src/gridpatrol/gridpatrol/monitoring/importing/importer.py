@@ -1,4 +1,4 @@
-"""One file into the records, with an account of every line."""
+"""Imports one file into the records, and reports what became of every line."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -30,7 +30,7 @@ class ImportSummary:
     known: int = 0
     """Lines that the records already held."""
     left_out: list[tuple[str, str]] = field(default_factory=list)
-    """Where and why."""
+    """The location of each line that was left out, and the reason."""
     notes: list[str] = field(default_factory=list)
     alerts: list[str] = field(default_factory=list)
 
@@ -40,7 +40,10 @@ class ImportSummary:
 
 
 class Import:
-    """Reading the file changes nothing. `into` then stores all of it, or on an error none."""
+    """The import of one file.
+
+    The constructor only reads the file. `into` then stores its lines in one transaction, so an error stores none.
+    """
 
     def __init__(
         self,
@@ -103,12 +106,12 @@ class Import:
             if self.kind.table is schema.readings:
                 self._store_readings(connection, rules, robot_name(records.folder), now)
             else:
-                self._store(connection, self._once([line for _, line in self._lines]))
+                self._store(connection, self._without_duplicates([line for _, line in self._lines]))
             if self.kind.table is not schema.assets:
-                self._note_strangers(connection)
+                self._note_unregistered_assets(connection)
         return self.account
 
-    def _once(self, made: list[Line]) -> list[Line]:
+    def _without_duplicates(self, made: list[Line]) -> list[Line]:
         first: dict[str, tuple[str, Line]] = {}
         for (where, _), row in zip(self._lines, made, strict=True):
             earlier, kept = first.setdefault(row["id"], (where, row))
@@ -126,7 +129,7 @@ class Import:
                 self.account.added += 1
                 changed.append(row | {"version": version})
                 continue
-            # A file with fewer columns leaves the others as they were.
+            # Columns that the file lacks keep their stored values.
             row |= {name: old[name] for name in absent if table is not schema.limits}
             row["details"] = ((old["details"] or {}) | (row["details"] or {})) or None
             if all(old[name] == value for name, value in row.items()):
@@ -141,7 +144,7 @@ class Import:
         checked = CheckedReadings(
             connection, [SensorReading(*map(line.__getitem__, names)) for _, line in self._lines], rules
         )
-        made = self._once(checked.rows)
+        made = self._without_duplicates(checked.rows)
         added, events = store_readings(connection, made, robot, now)
         events += [event for each in checked.sightings(robot) if (event := lifecycle.sight(connection, each, now))]
         self.account.added, self.account.known = len(added), len(made) - len(added)
@@ -149,16 +152,16 @@ class Import:
         for quantity, count in Counter(row["quantity"] for row in made if row["grade"] == "unknown").items():
             self.account.notes.append(f"{count} readings of {quantity} are unchecked: import a limit in their unit")
 
-    def _note_strangers(self, connection: Connection) -> None:
+    def _note_unregistered_assets(self, connection: Connection) -> None:
         register = set(connection.scalars(select(schema.assets.c.id)))
-        strangers = sorted({line["asset"] for _, line in self._lines if line["asset"]} - register)
-        if register and strangers:
-            shown = ", ".join(strangers[:5]) + ", ..." * (len(strangers) > 5)
-            self.account.notes.append(f"kept, though the register lacks {len(strangers)} of the assets: {shown}")
+        unregistered = sorted({line["asset"] for _, line in self._lines if line["asset"]} - register)
+        if register and unregistered:
+            shown = ", ".join(unregistered[:5]) + (", ..." if len(unregistered) > 5 else "")
+            self.account.notes.append(f"kept, though the register lacks {len(unregistered)} of the assets: {shown}")
 
 
 def _other_columns(sheet: Sheet) -> dict[str, int]:
-    """Columns that gridpatrol has no use for are kept as details, each under a name of its own."""
+    """The index of each column that gridpatrol does not use, under a unique name. Their cells are stored as details."""
     named: dict[str, int] = {}
     for place, heading in enumerate(sheet.header):
         if place not in sheet.columns.values():

@@ -1,4 +1,4 @@
-"""What can be imported: each kind's columns, and the row that a line of them makes."""
+"""The kinds of sheet that can be imported: their columns, and how a line becomes a database row."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,7 +46,10 @@ class SheetKind:
     needed: tuple[str, ...]
     optional: tuple[str, ...]
     row: Callable[[Line], Line]
-    """Raises ValueError, with the reason, for a line to leave out. A number comes with its unit."""
+    """Converts a line, in which each number is a (value, unit) pair, to a database row.
+
+    It raises ValueError, with the reason, for a line that must be left out.
+    """
 
 
 def _asset(line: Line) -> Line:

@@ -1,4 +1,4 @@
-"""CSV files and workbooks as rows of cells under known column names."""
+"""Reads CSV files and workbooks, and finds the wanted columns by their headings."""
 
 import csv
 import io
@@ -24,7 +24,7 @@ class Sheet:
     name: str
     header: list[str]
     columns: dict[str, int]
-    """Where each known column is."""
+    """The index of each column whose heading was recognised."""
     lines: list[tuple[int, Sequence[Any]]]
     """The rows under the header that are not blank, each with its number."""
     decimal_comma: bool = False
@@ -35,7 +35,7 @@ class Sheet:
 
 
 def plain(heading: object) -> str:
-    """'Rated current (A)' and 'RATED_CURRENT' are one heading."""
+    """A heading without its case, punctuation or unit, so that 'Rated current (A)' matches 'RATED_CURRENT'."""
     return re.sub(r"[\W_]+", "", UNIT_IN_HEADER.sub("", str(heading)).casefold())
 
 
@@ -94,7 +94,7 @@ def _text_sheet(path: Path, text: str, wanted: Mapping[str, Sequence[str]], need
         if not widths:
             return None
         delimiter = max(widths, key=widths.__getitem__)
-        # Strictly, or one stray quote would swallow the rest of the file.
+        # Parse strictly, because one stray quote would otherwise turn the rest of the file into a single cell.
         reader = table(delimiter, strict=True)
         return _sheet("", list(reader), wanted, needed, decimal_comma=delimiter == ";")
     except csv.Error as error:
@@ -104,7 +104,10 @@ def _text_sheet(path: Path, text: str, wanted: Mapping[str, Sequence[str]], need
 def _sheet(
     name: str, rows: list[Any], wanted: Mapping[str, Sequence[str]], needed: Sequence[str], decimal_comma: bool = False
 ) -> Sheet | None:
-    """Titles may stand above the headings, so take the row that names the most columns."""
+    """Find the header and the lines under it, or return None if no row has the needed headings.
+
+    Titles may stand above the header, so the row that names the most columns is taken.
+    """
     best: tuple[int, dict[str, int]] | None = None
     for number, row in enumerate(rows[:HEADER_LINES]):
         cells, columns = [plain(cell) for cell in row], dict[str, int]()
