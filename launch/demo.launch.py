@@ -26,7 +26,7 @@ HOURS = 22
 def start(context: LaunchContext) -> list[Action]:
     isolate(context.environment)
     output = Path(context.launch_configurations["output"] or tempfile.gettempdir()).expanduser().absolute()
-    # In a folder of its own, so that it mixes with no real records.
+    # The demo gets an empty folder, so that its records never mix with real ones.
     if output.exists() and (any(output.iterdir()) or not context.launch_configurations["output"]):
         output = Path(tempfile.mkdtemp(prefix="gridpatrol-demo-", dir=output))
     site = str(write_site(output / "site"))

@@ -1,4 +1,4 @@
-"""A bag, a folder or a video through the chain. No frame is lost, and the launch ends by itself."""
+"""Replays a bag, a folder or a video through the chain. No frame is lost, and the launch ends by itself."""
 
 from launch.actions import OpaqueFunction
 

@@ -14,7 +14,7 @@ def start(context: LaunchContext) -> list[Action]:
     topics = {kind: chain.given[f"{kind}_topic"] for kind in sides if f"{kind}_topic" in chain.given}
     kinds = {main, *topics}
     if source := chain.given.get("source") or chain.stored("camera_driver").get("source"):
-        # Where the driver plays a bag, the topics named are the bag's.
+        # If the driver plays a bag, these topic names select topics in the bag, so they are not remapped.
         for kind in chain.add_driver("camera_driver", source):
             topics.pop(kind, None)
     if source := chain.given.get("visible_source") or chain.stored("visible_camera_driver").get("source"):

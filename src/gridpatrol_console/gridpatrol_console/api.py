@@ -1,4 +1,4 @@
-"""The JSON API. The pages show what these return."""
+"""The JSON API. The HTML pages call the same functions for their data."""
 
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
@@ -82,18 +82,20 @@ def act_on_alert(request: Request, console: ConsoleOf, name: str, verb: Verb, as
 def get_evidence(console: ConsoleOf, name: str, part: Literal["picture", "photo", "raw", "temperatures"]) -> Response:
     """The annotated picture, the colour photo, the frame as stored, or its °C as little-endian float32, row by row."""
     with console.records.reading() as connection:
-        kept = evidence.load(console.records, connection, name)
-    if kept and part == "temperatures" and (celsius := evidence.temperatures(kept)) is not None:
+        stored = evidence.load(console.records, connection, name)
+    if stored and part == "temperatures" and (celsius := evidence.temperatures(stored)) is not None:
         sizes = {"x-width": str(celsius.shape[1]), "x-range": ",".join(map(str, evidence.usual_range(celsius)))}
         return Response(celsius.astype("<f4").tobytes(), media_type="application/octet-stream", headers=sizes)
-    if not kept or not kept.get(part):
+    if not stored or not stored.get(part):
         raise HTTPException(404, "this evidence is not kept")
     if part != "raw":
-        return Response(kept[part], media_type="image/jpeg")
+        return Response(stored[part], media_type="image/jpeg")
     saved = (
-        {"content-disposition": f"attachment; filename=frame.{kept['raw_type']}"} if kept["raw_type"].isalnum() else {}
+        {"content-disposition": f"attachment; filename=frame.{stored['raw_type']}"}
+        if stored["raw_type"].isalnum()
+        else {}
     )
-    return Response(kept["raw"], media_type="application/octet-stream", headers=saved)
+    return Response(stored["raw"], media_type="application/octet-stream", headers=saved)
 
 
 @router.get("/palettes")

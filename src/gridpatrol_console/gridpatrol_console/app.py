@@ -16,7 +16,7 @@ from gridpatrol_console.context import Console
 
 
 def make_app(console: Console, hosts: Collection[str]) -> FastAPI:
-    # FastAPI's own documentation pages load their scripts from the internet.
+    # FastAPI's documentation pages are turned off, because they load their scripts from the internet.
     app = FastAPI(
         title="gridpatrol", version=__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
@@ -31,7 +31,7 @@ def make_app(console: Console, hosts: Collection[str]) -> FastAPI:
         if isinstance(error, HTTPException):
             status, why = error.status_code, error.detail
         elif isinstance(error, RequestValidationError):
-            why = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+            why = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
         if request.url.path.startswith("/api/"):
             return JSONResponse({"detail": why}, status)
         return console.page(request, "refusal.html", status, why=why)

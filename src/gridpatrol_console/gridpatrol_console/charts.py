@@ -1,4 +1,4 @@
-"""Where things go in the drawings. The templates turn these into SVG."""
+"""Computes the coordinates of the charts, the map and the timeline. The templates turn them into SVG."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,10 @@ def ticks(low: float, high: float) -> list[float]:
 
 
 def trend_chart(group: list[Series], zone: tzinfo) -> dict[str, Any]:
-    """The first series is the asset's own. A reading that was screened out is marked, and left off the line."""
+    """The layout of a chart of an asset's series, which is the first of the group, and those of its peers.
+
+    A reading that was screened out is drawn as a mark, and left off the line.
+    """
     own = group[0]
     lines = [
         (
@@ -63,6 +66,8 @@ def trend_chart(group: list[Series], zone: tzinfo) -> dict[str, Any]:
     form = "%d %b %H:%M" if last - first < 5 * DAY else "%d %b %Y"
     times = [first + (last - first) * share for share in (0, 0.25, 0.5, 0.75, 1)]
     drawn = [(f"line-{number}", name, placed(pairs)) for number, (name, pairs) in enumerate(lines)]
+    if air:
+        drawn.append(("air", "air", placed(air)))
     return {
         "latest": own.latest,
         "sampled": own.sampled,
@@ -73,7 +78,7 @@ def trend_chart(group: list[Series], zone: tzinfo) -> dict[str, Any]:
                 "path": " ".join(f"{a},{b}" for a, b in places),
                 "dots": places if len(places) < 30 else [],
             }
-            for kind, name, places in drawn + [("air", "air", placed(air))] * bool(air)
+            for kind, name, places in drawn
         ],
         "screened": placed(screened),
         "limit": None if limit is None else y(limit),
@@ -85,7 +90,7 @@ def trend_chart(group: list[Series], zone: tzinfo) -> dict[str, Any]:
 def map_places(
     places: Sequence[tuple[float, float]], width: int, height: int, margin: int
 ) -> list[tuple[float, float]]:
-    """At one scale both ways, with y upwards."""
+    """Fit map coordinates into a drawing of this size, with the same scale on both axes and y pointing up."""
     if not places:
         return []
     (left, right), (foot, top) = ((min(axis), max(axis)) for axis in zip(*places, strict=True))

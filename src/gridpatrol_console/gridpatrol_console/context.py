@@ -37,7 +37,7 @@ class Console:
         self.diagnoser, self.site_fault = diagnoser, None
 
     def refresh(self) -> None:
-        """A site file that has been broken since is reported, and the last good one shown."""
+        """Reload the site file if it has changed. If it has an error, report that and keep the last good version."""
         with self._lock:
             try:
                 if self.site_path and self.site_path.stat().st_mtime_ns != self._changed:

@@ -33,7 +33,7 @@ def version_of(point: InspectionPoint) -> str:
 
 
 def correct(console: Console, name: str, correction: Correction) -> None:
-    """Keys that the console does not show, and comments, stay with their parts."""
+    """Save the corrected parts. Each keeps its YAML comments, and the keys that the console does not show."""
     diagnoser = console.diagnoser
     with editing(console.points.file.path, site_model()) as draft:
         point = draft.file.site.point(name)

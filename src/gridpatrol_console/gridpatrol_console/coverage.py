@@ -1,4 +1,4 @@
-"""What the patrols saw, and what they did not."""
+"""Queries for which points the patrols inspected, and which they missed."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -16,7 +16,7 @@ from gridpatrol.storage.schema import alerts, patrols, visits
 
 
 def patrol_list(connection: Connection, *conditions: Any, limit: int = 50, offset: int = 0) -> list[dict[str, Any]]:
-    """The latest first, each with how many of its points were inspected, and how many of those only in part."""
+    """Patrols, the latest first, each with how many points were inspected, and how many of those only in part."""
     found = rows(
         connection, select(patrols).where(*conditions).order_by(patrols.c.at.desc()).limit(limit).offset(offset)
     )
@@ -32,7 +32,7 @@ def patrol_list(connection: Connection, *conditions: Any, limit: int = 50, offse
 
 
 def latest_patrols(connection: Connection, planner: Planner | None, now: datetime) -> list[dict[str, Any]]:
-    """The last night's and the last day's. One that was due and has left no record is listed as `no record`."""
+    """The latest night patrol and routine patrols. One that was due but left no record has the state `no record`."""
     past = [slot for slot in planner.between(now - 7 * DAY, now) if slot.end < now] if planner else []
     listed = []
     for kind in ("night_patrol", "patrol"):
@@ -57,7 +57,11 @@ def visits_of(connection: Connection, patrol: str) -> Sequence[Row]:
 
 
 def point_states(connection: Connection, site: Site) -> list[dict[str, Any]]:
-    """A point has the worst grade of its open alerts. Without one, it is `normal` only if its last visit was judged."""
+    """Each point's grade and last visit.
+
+    A point has the worst grade of its open alerts. Without an alert, it is `normal` if its last visit could be judged,
+    and otherwise `unknown`.
+    """
     last = {}
     if site.points:
         names = values(column("name", Text())).data([(name,) for name in site.by_id]).cte("names")

@@ -1,4 +1,4 @@
-"""What every request must pass: a known host name, no other site behind it, and a login where one is needed."""
+"""Checks every request for an allowed host name, for cross-site origin, and for a login where one is needed."""
 
 from collections.abc import Awaitable, Callable, Collection
 from typing import Annotated
@@ -71,7 +71,7 @@ class Login(BaseModel):
 
 
 def _log_in(request: Request, console: Console, login: Login) -> tuple[str | None, int, str]:
-    """The token, or else the status and the words of the refusal."""
+    """The session token, or None if the login failed, with the HTTP status and message to use for a failure."""
     address = request.client.host if request.client else ""
     try:
         token = console.users.log_in(login.name, login.password, address) if console.users else None

@@ -1,4 +1,4 @@
-"""The pages."""
+"""The console's HTML pages."""
 
 from datetime import date, datetime
 from typing import Annotated, Any
@@ -52,14 +52,14 @@ def alert_page(request: Request, console: ConsoleOf, name: str, sighting: str | 
     alert, whole, table = api.one_alert(console, name), api.get_alert(console, name), schema.evidence
     chosen = next((each for each in whole["sightings"] if each["id"] == sighting), None)
     finding = read_finding(chosen["finding"]) if chosen else alert.finding
-    proof = chosen["evidence"] if chosen else alert.evidence
+    evidence_id = chosen["evidence"] if chosen else alert.evidence
     with console.records.reading() as connection:
-        own = select(table.c.id, table.c.raw_type, table.c.has_photo).where(table.c.id == proof)
-        kept = connection.execute(own).mappings().first()
-        photo = kept["id"] if kept and kept["has_photo"] else evidence.latest_photo(connection, name)
+        own = select(table.c.id, table.c.raw_type, table.c.has_photo).where(table.c.id == evidence_id)
+        stored = connection.execute(own).mappings().first()
+        photo = stored["id"] if stored and stored["has_photo"] else evidence.latest_photo(connection, name)
     facts = {name: whole[name] for name in ("history", "sightings", "cases")}
     return console.page(
-        request, "alert.html", alert=alert, shown=finding, chosen=chosen, kept=kept, photo=photo, **facts
+        request, "alert.html", alert=alert, shown=finding, chosen=chosen, kept=stored, photo=photo, **facts
     )
 
 

@@ -1,4 +1,7 @@
-"""An asset's readings over time, beside those of its sister phases. No query here grows with the records."""
+"""Queries an asset's readings over time, and those of its peers.
+
+Every query reads a bounded number of rows, so that pages stay fast as the records grow.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +25,10 @@ class Series:
 
 
 def latest_of_each(connection: Connection, asset: str) -> Iterator[Row]:
-    """It steps along the index from one series to the next."""
+    """The latest reading of each of the asset's series.
+
+    One indexed query is made for each series, which avoids scanning all of the asset's readings.
+    """
     query = (
         select(readings)
         .where(readings.c.asset == asset)
@@ -36,7 +42,10 @@ def latest_of_each(connection: Connection, asset: str) -> Iterator[Row]:
 
 
 def sisters(connection: Connection, latest: Row, site: Site | None) -> list[Row]:
-    """Those of its group in the same frame. Without the site file, a group is known by its parts' name."""
+    """The readings of this part's peers, from the same frame.
+
+    Peers are the parts of one group in the site file. Without that file, they are the parts with the same name.
+    """
     if not latest["point"]:
         return []
     together = rows(
@@ -56,7 +65,7 @@ def sisters(connection: Connection, latest: Row, site: Site | None) -> list[Row]
 
 
 def series(connection: Connection, latest: Row, end: datetime, days: int) -> Series:
-    """Where the period has more readings than a chart can show, one from each of its equal stretches."""
+    """A series over the `days` before `end`. If it has more than POINTS readings, they are sampled evenly in time."""
     start = end - timedelta(days=days)
     own = readings.c.asset == latest["asset"], readings.c.series == latest["series"], readings.c.at <= end
     shown = select(readings.c.at, readings.c.value, readings.c.air, readings.c.screened).order_by(readings.c.at)

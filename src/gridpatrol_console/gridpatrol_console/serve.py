@@ -17,7 +17,7 @@ from gridpatrol_console.users import Users
 
 
 class _Server(uvicorn.Server):
-    """It gives its address once it answers, and Ctrl-C stops it in order."""
+    """A server that prints its address only once it answers requests and can shut down cleanly on Ctrl-C."""
 
     def __init__(self, config: uvicorn.Config, address: str) -> None:
         super().__init__(config)
@@ -64,11 +64,13 @@ def run(args: Namespace) -> int:
             app, log_level="warning", ssl_certfile=certificate, ssl_keyfile=key, server_header=False
         )
         config.load()
-        # Otherwise the collector's passes over the libraries and the site stall every few pages.
+        # Exempt what is loaded so far from garbage collection. Scanning the libraries and the site would otherwise
+        # delay every few pages.
         gc.freeze()
         family, name = (socket.AF_INET6, f"[{args.host}]") if ":" in args.host else (socket.AF_INET, args.host)
         with socket.create_server((args.host, args.port), family=family) as listening:
             listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             address = f"{[*args.allow_host, name][0]}:{listening.getsockname()[1]}"
-            _Server(config, f"http{'s' * bool(args.tls)}://{address}/").run([listening])
+            scheme = "https" if args.tls else "http"
+            _Server(config, f"{scheme}://{address}/").run([listening])
     return 0

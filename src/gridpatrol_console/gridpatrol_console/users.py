@@ -17,7 +17,8 @@ from gridpatrol.resources import read_yaml, writing_whole
 MIN_PASSWORD = 10
 SESSION_SECONDS = 12 * 3600
 FAILURES, FAILURE_SECONDS = 10, 300
-NOBODY = f"scrypt:{'0' * 32}:"
+DUMMY_HASH = f"scrypt:{'0' * 32}:"
+"""Stands in for an unknown user's hash, so that a wrong name takes as long to refuse as a wrong password."""
 
 
 def _hashed(password: str, salt: str) -> str:
@@ -45,7 +46,10 @@ class TooManyFailuresError(Exception):
 
 
 class Users:
-    """The file is read at each request, so removing a user or changing a password ends their sessions."""
+    """Logins and their sessions.
+
+    The file of users is read at each request, so removing a user or changing a password ends their sessions.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -55,9 +59,9 @@ class Users:
         self._lock = threading.Lock()
 
     def log_in(self, name: str, password: str, address: str) -> str | None:
-        """Returns a session's token."""
+        """Start a session and return its token, or None if the name or password is wrong."""
         with self._lock:
-            now, stored = time.monotonic(), _read(self._path).get(name, NOBODY)
+            now, stored = time.monotonic(), _read(self._path).get(name, DUMMY_HASH)
             if sum(each == address and now - at < FAILURE_SECONDS for each, at in self._failures) >= FAILURES:
                 raise TooManyFailuresError
             if not hmac.compare_digest(_hashed(password, stored.split(":")[1]), stored):

@@ -51,10 +51,10 @@ class AlertPublisher(Stage):
         self._processed.publish(UInt64(data=self.frames))
 
     def _health(self) -> Health:
-        faults = self._work.faults()
-        lost = faults.pop("records", None)
+        problems = self._work.problems()
+        lost = problems.pop("records", None)
         texts = [f"records are not kept, but alerts still go out: {lost}"] if lost else []
-        texts += [f"{job}: {fault}" for job, fault in faults.items()]
+        texts += [f"{job}: {problem}" for job, problem in problems.items()]
         if texts:
             self.get_logger().error("; ".join(texts), throttle_duration_sec=60)
         texts += [f"{kind} frames cannot be judged: {reason}" for kind, reason in self._unjudged.items() if reason]
@@ -68,29 +68,29 @@ class AlertPublisher(Stage):
 class _Replay:
     def __init__(self, node: Stage, settings: AlertSettings, topic: AlertTopic) -> None:
         self._node, self._topic = node, topic
-        self._run = BatchRecorder(settings.output, settings.robot, settings.delivery if settings.notify else None)
+        self._recorder = BatchRecorder(settings.output, settings.robot, settings.delivery if settings.notify else None)
         self._announced: set[str] = set()
 
     def add(self, inspection: Inspection, message: msg.Inspection) -> None:
         try:
-            recorded = self._run.add(inspection)
+            recorded = self._recorder.add(inspection)
         except OSError as error:
             raise UsageError(f"the results cannot be written: {error.strerror}") from error
         for event in recorded.events:
             self._topic.caused_by(event["id"], message.header)
-            self._topic.send(listing.notice(self._run.records, event["id"], self._node.now()))
+            self._topic.send(listing.notice(self._recorder.records, event["id"], self._node.now()))
             self._announced.add(event["alert"])
         for name in set(recorded.alerts) - self._announced:
             self._node.get_logger().info(f"{inspection.frame.source} shows the defect of the earlier alert {name}")
             self._announced.add(name)
 
-    def faults(self) -> dict[str, str]:
+    def problems(self) -> dict[str, str]:
         return {}
 
     def close(self) -> None:
-        for fault in self._run.deliver():
-            self._node.get_logger().error(f"not delivered yet, and 'gridpatrol sync' tries again: {fault}")
-        self._run.close()
+        for problem in self._recorder.deliver():
+            self._node.get_logger().error(f"not delivered yet, and 'gridpatrol sync' tries again: {problem}")
+        self._recorder.close()
 
 
 class _Live:
@@ -100,18 +100,18 @@ class _Live:
         self._counter = FrameCounter(self._folder.path)
         node.figures = self._counter.figures
         node.create_timer(1.0, self._counter.save, clock=node.steady)
-        self._write_fault: dict[str, str] = {}
+        self._write_problem: dict[str, str] = {}
         self._pose: Pose | None = None
         delivery = load_delivery(settings.delivery)
         self._writer = RecordWriter(self._folder.path, settings.robot, delivery, settings, node.now, {"topic": topic})
-        # The topic's memory ended with the last process.
+        # The topic's history was lost with the previous process, so the open alerts are published again.
         for notice in self._writer.record(lambda recorder: listing.standing(recorder.records, node.now())):
             topic.publish(notice)
         self._writer.start()
         node.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
-        self._heard_since = math.inf
+        self._first_frame_at = math.inf
         node.create_subscription(msg.Inspection, "recent_findings", self._on_recent, qos.RECENT)
-        node.create_subscription(msg.Alert, "faults", self._on_fault, qos.FAULTS)
+        node.create_subscription(msg.Alert, "faults", self._on_help_request, qos.FAULTS)
         follow_pose(node, self._on_pose)
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
@@ -120,18 +120,21 @@ class _Live:
 
     def add(self, inspection: Inspection, message: msg.Inspection) -> None:
         now, patrol = self._node.now(), message.at.patrol or None
-        self._heard_since = min(self._heard_since, now.timestamp())
+        self._first_frame_at = min(self._first_frame_at, now.timestamp())
         self._record(lambda recorder: recorder.add(inspection, now, self._pose, patrol).events, message.header)
         self._counter.add(message.kind, message.number)
         try:
             self._folder.add(inspection)
-            self._write_fault = {}
+            self._write_problem = {}
         except OSError as error:
-            self._write_fault = {"records": f"{self._folder.path}: {error.strerror}"}
+            self._write_problem = {"records": f"{self._folder.path}: {error.strerror}"}
 
     def _on_recent(self, message: msg.Inspection) -> None:
-        """A frame that was graded while this node was away. Where the robot stood then is not known."""
-        if message.taken < self._heard_since:
+        """Record a frame that was graded while this node was not running.
+
+        The robot's pose at that time is not known.
+        """
+        if message.taken < self._first_frame_at:
             inspection, now, patrol = read_inspection(message), self._node.now(), message.at.patrol or None
             self._record(lambda recorder: recorder.add(inspection, now, None, patrol).events, message.header)
 
@@ -147,8 +150,11 @@ class _Live:
         reading = SensorReading(message.asset.strip(), message.quantity, message.value, message.unit or None, at)
         self._record(lambda recorder: recorder.add_sensor(reading, self._rules, now), message.header)
 
-    def _on_fault(self, message: msg.Alert) -> None:
-        """Another node's call for help. Its stamp keeps one that is heard again from reopening a closed alert."""
+    def _on_help_request(self, message: msg.Alert) -> None:
+        """Turn another node's request for help into an alert.
+
+        The request's own stamp is used, so that receiving it again after a restart does not reopen a closed alert.
+        """
         finding, taken, now = read_finding(message.finding), read_time(message.header.stamp), self._node.now()
         if finding.grade in SEVERITY and finding.kind and finding.label and finding.reason and finding.advice:
             self._record(lambda recorder: recorder.add_finding(finding, taken, message.source, now), message.header)
@@ -161,8 +167,8 @@ class _Live:
 
         self._writer.record(with_header)
 
-    def faults(self) -> dict[str, str]:
-        return self._write_fault | dict(self._writer.faults)
+    def problems(self) -> dict[str, str]:
+        return self._write_problem | dict(self._writer.faults)
 
     def close(self) -> None:
         self._writer.close()

@@ -40,7 +40,7 @@ class DiagnosisRules(Stage):
             self.receive(msg.Inspection, f"{kind}/detected", self._diagnose, qos.chain(settings.replay))
         if not settings.replay:
             self._recent = self.create_publisher(msg.Inspection, "recent_findings", qos.RECENT)
-            self._held: dict[str, tuple[object, tuple[int, bool]]] = {}
+            self._last_recent: dict[str, tuple[object, tuple[int, bool]]] = {}
             self.create_subscription(Temperature, "air_temperature", self._on_air, qos.SENSOR_INPUT)
             self.create_subscription(msg.SensorReading, "sensor_readings", self._on_sensor, qos.READINGS)
             self.create_timer(1.0, self._follow_site, clock=self.steady)
@@ -50,7 +50,7 @@ class DiagnosisRules(Stage):
         return path.stat().st_mtime_ns if path.is_file() else None
 
     def _follow_site(self) -> None:
-        """A point that is taught again or corrected counts at once. A broken file leaves the last good one in use."""
+        """Reload the site file if it has changed. If it has an error, report that and keep the last good version."""
         if (saved := self._site_saved()) == self._site_read:
             return
         self._site_read = saved
@@ -58,9 +58,9 @@ class DiagnosisRules(Stage):
             self._diagnoser, self.health = Diagnoser(self._settings, Camera(self._settings)), lambda: HEALTHY
             self.get_logger().info("the site file has been read again")
         except UsageError as error:
-            fault = f"the changed site file is not in use: {error}"
-            self.health = lambda: (DiagnosticStatus.ERROR, fault)
-            self.get_logger().error(fault)
+            problem = f"the changed site file is not in use: {error}"
+            self.health = lambda: (DiagnosticStatus.ERROR, problem)
+            self.get_logger().error(problem)
 
     def _on_sensor(self, message: msg.SensorReading) -> None:
         if message.quantity == "current" and message.unit in ("", "A") and math.isfinite(message.value):
@@ -73,25 +73,29 @@ class DiagnosisRules(Stage):
             text = f"ignoring an air temperature of {message.temperature:g}, which cannot be in °C"
             self.get_logger().warning(text, throttle_duration_sec=60)
 
-    def _hold(self, result: msg.Inspection, gravity: tuple[int, bool]) -> None:
-        """The robot drives on whether or not a fault has been recorded. Hold a frame of each view, and any worse."""
+    def _publish_recent(self, result: msg.Inspection, urgency: tuple[int, bool]) -> None:
+        """Publish a frame with findings on the latched topic, for an alert publisher that is restarting.
+
+        The robot drives on even if nobody records its findings, so they would otherwise be lost. One frame is sent for
+        each visit and RECENT_SECONDS, and also any frame with a more urgent finding.
+        """
         view = result.at.visit, int(time.monotonic() // RECENT_SECONDS)
-        held_view, held_gravity = self._held.get(result.kind, (None, gravity))
-        if view != held_view or gravity > held_gravity:
-            self._held[result.kind], result.taken = (view, gravity), self.now().timestamp()
+        last_view, last_urgency = self._last_recent.get(result.kind, (None, urgency))
+        if view != last_view or urgency > last_urgency:
+            self._last_recent[result.kind], result.taken = (view, urgency), self.now().timestamp()
             self._recent.publish(result)
 
     def _diagnose(self, message: msg.Inspection) -> None:
         at, now = self._tracker and self._tracker.at(message.header), time.monotonic()
         currents = {asset: amperes for asset, (amperes, until) in self._currents.items() if now < until}
-        known = RobotContext(self._air if now < self._air_until else None, bool(at and at.dark), currents)
-        inspection = self._diagnoser(read_inspection(message), at.point if at else None, known)
+        context = RobotContext(self._air if now < self._air_until else None, bool(at and at.dark), currents)
+        inspection = self._diagnoser(read_inspection(message), at.point if at else None, context)
         self._views.show(inspection, message.header)
         unchanged = {"number": message.number, "image": message.image, "detections": message.detections}
         result = inspection_message(inspection, message.header, at, **unchanged)
         self._output.publish(result)
         if inspection.to_announce and not self._settings.replay:
-            self._hold(result, max(each.urgency for each in inspection.to_announce))
+            self._publish_recent(result, max(each.urgency for each in inspection.to_announce))
         if at and inspection.point == at.point:
             verdict = {
                 "status": inspection.status,

@@ -1,4 +1,4 @@
-"""Starts and stops a node. Nothing slow is imported before Ctrl-C is caught."""
+"""Starts and stops a node. Slow imports come after the signal handlers, so that Ctrl-C works from the start."""
 
 import ctypes
 import os
@@ -17,8 +17,11 @@ def _on_stop(handler: Any) -> None:
         signal.signal(number, handler)
 
 
-def _start_afresh() -> NoReturn:
-    """As the same process, so that it needs nobody to respawn it. Fast DDS's sockets and locks would outlive exec."""
+def _restart_process() -> NoReturn:
+    """Restart by exec, which keeps the process id and needs no supervisor.
+
+    File descriptors are marked close-on-exec first, or Fast DDS's sockets and locks would stay open.
+    """
     _on_stop(signal.SIG_DFL)
     for descriptor in {int(path.name) for path in Path("/proc/self/fd").iterdir()} - {0, 1, 2}:
         with suppress(OSError):
@@ -27,9 +30,9 @@ def _start_afresh() -> NoReturn:
 
 
 def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
-    # While the libraries load, which can take seconds, there is nothing to put away.
+    # While the libraries load, which can take seconds, there is nothing to clean up, so a signal exits at once.
     _on_stop(lambda *_: os._exit(0))
-    # Several nodes share few cores: only the detector's network is worth more than one thread.
+    # Several nodes share few cores, so OpenBLAS and OpenCV get one thread. Only the detector's network gains from more.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
@@ -47,7 +50,7 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
-        # What was freed while a model or a site was loaded goes back to the system.
+        # Return to the system the memory that was freed after loading a model or a site.
         ctypes.CDLL(None).malloc_trim(0)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
@@ -59,14 +62,15 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
                 if watched:
                     ports.look()
         finally:
-            # The handle keeps a lost port open. Were it closed in order, its last sender would remove its successor.
+            # Holding the node's handle keeps a lost port open until the restart. If the port were closed normally, its
+            # last sender would delete the file of the port that replaces it.
             with node.handle:
                 node.close()
                 node.destroy_node()
                 if ports.lost and not stop.is_set():
                     print(f"{module}: starting afresh, as no sender can reach {min(ports.lost)}", file=sys.stderr)
                     ports.give_up()
-                    _start_afresh()
+                    _restart_process()
     except (UsageError, UnreadableError) as error:
         print(f"{module}: {error}", file=sys.stderr)
         return 2

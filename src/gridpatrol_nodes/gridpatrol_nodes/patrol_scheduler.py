@@ -31,7 +31,7 @@ from gridpatrol_nodes.transport.convert import time_message
 
 TICK_SECONDS, SIMULATED_TICK_SECONDS = 0.25, 0.05
 DISCOVERY_SECONDS = 1.0
-"""Time for a latched inhibit to arrive, before anything moves."""
+"""The wait after starting, so that a latched inhibit message can arrive before anything moves."""
 SHOWN_SLOTS = 5
 
 
@@ -51,7 +51,7 @@ class PatrolScheduler(Stage):
         self._markers = self.create_publisher(MarkerArray, "patrol_markers", qos.LATCHED)
         self._shown: tuple[object, ...] = ()
         self._drawn: tuple[object, ...] = ()
-        self._born, self._steady, self._last = time.monotonic(), 0.0, math.inf
+        self._started, self._steady, self._last = time.monotonic(), 0.0, math.inf
         orders: dict[str, Callable[[], None]] = {
             "pause": partial(self._mission.pause, "a person paused it"),
             "resume": self._mission.resume,
@@ -84,13 +84,14 @@ class PatrolScheduler(Stage):
 
     def _on_result(self, result: msg.PointResult) -> None:
         point = self._site.by_id.get(result.at.point)
-        # Both cameras answer at a point without a reference, and one must not cover for the other.
+        # At a point without a reference, both cameras send a result. Only the main camera's counts, so that the other
+        # cannot hide its failure.
         if point and (point.reference or result.kind == self._settings.main_camera):
             self._mission.result(result.at.visit, result.status == "ok", result.grade, result.reason or None)
 
     def _tick(self) -> None:
         now = self.now()
-        if not now.timestamp() or time.monotonic() - self._born < DISCOVERY_SECONDS:
+        if not now.timestamp() or time.monotonic() - self._started < DISCOVERY_SECONDS:
             return
         reading = now.timestamp() if self.is_simulated else time.monotonic()
         self._steady, self._last = self._steady + max(reading - self._last, 0), reading
@@ -130,7 +131,7 @@ class PatrolScheduler(Stage):
         return levels.get(mission.state, DiagnosticStatus.OK), f"{mission.state}: {mission.reason}".rstrip(": ")
 
     def close(self) -> None:
-        """A robot must not drive on after its scheduler has been stopped."""
+        """Cancel any motion, so that the robot does not drive on after its scheduler has stopped."""
         if self._mission.stop(self._steady):
             time.sleep(0.3)
         self._robot.announce(None)

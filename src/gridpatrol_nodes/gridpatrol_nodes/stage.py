@@ -1,4 +1,4 @@
-"""What every node of the chain does: read its parameters, count frames and report its health."""
+"""The base class of the chain's nodes, which reads parameters, counts frames and reports health."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ class Stage(Node):
         self.finished = False
         self.frames = self.dropped = 0
         self.number = 0
-        """Its publisher's number for the frame in hand, or 0 where the middleware gives none."""
+        """The publisher's sequence number of the current frame, or 0 if the middleware gives none."""
         self.figures: Callable[[], dict[str, int]] = dict
         self.health: Callable[[], Health] = lambda: HEALTHY
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -35,7 +35,10 @@ class Stage(Node):
         self.create_timer(1.0, self.report_health, clock=self.steady)
 
     def close(self) -> None:
-        """Finish the work in hand. Unlike `destroy_node`, it is never called on a node that failed to start."""
+        """Finish pending work before shutdown.
+
+        Unlike `destroy_node`, it is never called on a node that failed to start.
+        """
 
     def read_settings[Model: BaseModel](self, settings: type[Model]) -> Model:
         """Declare a parameter for each field. One left empty takes its default."""
@@ -53,11 +56,11 @@ class Stage(Node):
 
     @property
     def is_live(self) -> bool:
-        """Such a node takes up its work again when it is restarted. One in a replay, or the simulator, does not."""
+        """Whether the node runs on live data, and so can resume after a restart. A replay or the simulator cannot."""
         return self.has_parameter("replay") and not self.get_parameter("replay").value
 
     def now(self) -> datetime:
-        """By the node's clock, which may be simulated."""
+        """The time on the node's clock, which may be simulated."""
         return datetime.fromtimestamp(self.get_clock().now().nanoseconds / 1e9, UTC)
 
     def receive(self, message_type: Any, topic: str, handle: Callable[[Any], None], profile: QoSProfile) -> Any:
@@ -85,6 +88,9 @@ class Stage(Node):
 
 
 def follow_pose(node: Node, handle: Callable[[PoseWithCovarianceStamped], None]) -> None:
-    """AMCL latches its pose, and sends none while the robot stands. Other localisers do not latch theirs."""
+    """Subscribe to the robot's pose, both with and without latching.
+
+    AMCL latches its pose and sends no more while the robot stands still, but other localisers do not latch theirs.
+    """
     for profile in (qos.LATCHED, qos.SENSOR_INPUT):
         node.create_subscription(PoseWithCovarianceStamped, "amcl_pose", handle, profile)

@@ -1,4 +1,4 @@
-"""The checks of `gridpatrol doctor` that need ROS. It is imported late, as it may be what is broken."""
+"""The checks of `gridpatrol doctor` that need ROS. ROS itself is imported late, as it may be what is broken."""
 
 import os
 import subprocess
@@ -36,7 +36,7 @@ def _install(module: str, distribution: str | None) -> str:
 
 def _cv_bridge_failure(distribution: str | None) -> Check | None:
     tried = subprocess.run([sys.executable, "-c", TRY_CV_BRIDGE], capture_output=True, text=True, check=False)
-    # cv_bridge hides the failure to load its compiled half, but NumPy prints why.
+    # cv_bridge swallows the error when its compiled extension fails to load, but NumPy prints the cause.
     if "compiled using NumPy 1" in tried.stderr:
         found = f"NumPy is {np.__version__}, and this cv_bridge is built against NumPy 1"
         return Check("ROS", "failed", found, "pip install 'numpy<2' 'opencv-python-headless<4.12'")

@@ -1,4 +1,4 @@
-"""What `gridpatrol doctor` learns by listening to the running robot."""
+"""The checks of `gridpatrol doctor` that listen to the running robot's camera, battery and Nav2."""
 
 import time
 from collections.abc import Iterator

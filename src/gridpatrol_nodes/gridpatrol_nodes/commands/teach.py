@@ -18,12 +18,12 @@ from gridpatrol_nodes.transport import qos
 from gridpatrol_nodes.transport.camera_input import image_type
 from gridpatrol_nodes.transport.convert import read_pose
 
-PATIENCE, LINGER = 10.0, 4.0
+IMAGE_WAIT_SECONDS, JOINTS_WAIT_SECONDS = 10.0, 4.0
 
 
 @contextmanager
 def passing_node(name: str, namespace: str) -> Iterator[tuple[Any, SingleThreadedExecutor]]:
-    """For a command that listens a while."""
+    """A temporary node and its executor, for a command that listens to topics for a short time."""
     context = rclpy.Context()
     context.init()
     try:
@@ -46,12 +46,15 @@ def capture(topic: str, camera: Camera, namespace: str, joints: Sequence[str]) -
         node.create_subscription(
             JointState, "joint_states", lambda m: angles.update(zip(m.name, m.position, strict=False)), qos.READINGS
         )
-        # A robot may have no pan-tilt unit, so that is awaited only briefly.
-        for seconds, done in ((PATIENCE, lambda: len(heard) == 2), (LINGER, lambda: angles.keys() >= set(joints))):
+        # The joint angles get only a short wait, because a robot may have no pan-tilt unit.
+        for seconds, done in (
+            (IMAGE_WAIT_SECONDS, lambda: len(heard) == 2),
+            (JOINTS_WAIT_SECONDS, lambda: angles.keys() >= set(joints)),
+        ):
             end = time.monotonic() + seconds
             while time.monotonic() < end and not done():
                 executor.spin_once(timeout_sec=0.1)
     if "image" not in heard:
-        raise UsageError(f"no image has come on {topic} in {PATIENCE:g} s")
+        raise UsageError(f"no image has come on {topic} in {IMAGE_WAIT_SECONDS:g} s")
     pan, tilt = (round(angles[name], 4) if name in angles else None for name in joints)
     return TeachingView(read_message(topic, heard["image"], camera), heard.get("pose"), pan, tilt)

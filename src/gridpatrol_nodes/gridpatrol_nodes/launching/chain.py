@@ -36,7 +36,10 @@ LINKS = (
 
 
 def arguments(namespace: str = "", **more: str) -> list[Action]:
-    """Nav2's usual arguments, the library's settings, and `more`. An empty one leaves the parameter file's value."""
+    """Declare the launch arguments: Nav2's usual ones, the library's settings, and `more`.
+
+    A setting whose argument is left empty keeps its value from the parameter file.
+    """
     usual = {
         "namespace": (namespace, "namespace of all nodes and topics"),
         "use_sim_time": ("false", "follow /clock"),
@@ -60,14 +63,15 @@ class Chain:
     def __init__(self, context: LaunchContext, replay: bool, deliver: bool = True) -> None:
         self.given = {name: value for name, value in context.launch_configurations.items() if value != ""}
         if replay and "delivery" in self.given:
-            # A parameter file that a robot uses names one too, which asks for nothing.
+            # A replay notifies only if `delivery` is given as an argument. The robot's parameter file may name a
+            # delivery file too, and that alone must not send alerts.
             self.given.setdefault("notify", "true")
         self.replay, self._deliver = replay, deliver
         self.namespace = self.given.get("namespace", "").strip("/")
         self._file = read_yaml(Path(self.given["params_file"]).expanduser())
         self._remappings = [("/tf", "tf"), ("/tf_static", "tf_static")]
         if replay:
-            # Two replays at once must not feed each other.
+            # Each replay gets its own topic names, so that two replays at once do not receive each other's frames.
             run = f"run_{uuid.uuid4().hex[:8]}"
             self._remappings += [(link, f"{run}/{link}") for link in LINKS]
         self._environment = context.environment
@@ -80,7 +84,7 @@ class Chain:
         return value == "true"
 
     def stored(self, name: str) -> dict[str, Any]:
-        """A node's part of the parameter file, which holds for any namespace."""
+        """A node's parameters from the parameter file. Those under its bare name apply in any namespace."""
         keys = name, f"/{name}", f"/**/{name}", f"/{self.namespace}/{name}"
         return {k: v for key in keys for k, v in self._section(key).items()}
 
@@ -88,7 +92,7 @@ class Chain:
         return (self._file.get(key) or {}).get("ros__parameters") or {}
 
     def add(self, executable: str, name: str | None = None, topic: tuple[str, str] | None = None, **fixed: Any) -> Any:
-        """Add a node, and return its settings: the parameter file's, then the launch arguments, then `fixed`."""
+        """Add a node, and return its settings. Launch arguments override the parameter file, and `fixed` both."""
         name, model = name or executable, SETTINGS[executable]
         everywhere = self._section("/**").items()
         values = {key: value for key, value in everywhere if key in model.model_fields} | self.stored(name)
@@ -125,12 +129,12 @@ class Chain:
         return settings
 
     def camera_settings(self) -> dict[str, Any]:
-        """The thermal camera is described once, under the segmenter, and the driver is told the same."""
+        """The thermal camera's settings. They are given once, for the segmenter, and passed to other nodes too."""
         described = self.stored("thermal_segmenter") | self.given
         return {key: described[key] for key in CameraSettings.model_fields if key in described}
 
     def add_driver(self, name: str, source: str, colour: bool = False) -> set[CameraKind]:
-        """Returns the branches that the source needs."""
+        """Add a camera driver for the source, and return the kinds of camera that it provides."""
         camera = (
             dict.fromkeys(CameraSettings.model_fields) | {"camera": "visible"} if colour else self.camera_settings()
         )
@@ -144,7 +148,7 @@ class Chain:
         return {Camera(settings).kind}
 
     def add_stages(self, kinds: set[CameraKind], topics: dict[str, str] | None = None) -> None:
-        """Everything after the cameras. `topics` names a vendor driver's topic for a branch."""
+        """Add all nodes after the cameras. `topics` gives a vendor driver's image topic for each kind of camera."""
         remapped = {kind: (f"{kind}/image_raw", topic) for kind, topic in (topics or {}).items()}
         if "thermal" in kinds:
             Camera(self.add("thermal_segmenter", topic=remapped.get("thermal")))
@@ -203,5 +207,5 @@ class Chain:
 
 
 def _check_model(settings: DetectorNodeSettings) -> None:
-    """In float32, which is the quickest to load."""
+    """Load the model once, to find errors before any node starts. float32 is used because it loads fastest."""
     Detector(settings.model_copy(update={"precision": "float32"}), settings.kind)

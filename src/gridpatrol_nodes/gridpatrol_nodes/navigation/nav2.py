@@ -1,4 +1,4 @@
-"""Nav2's three actions, without ever waiting for them."""
+"""Clients for Nav2's navigate, dock and undock actions. No call blocks."""
 
 import math
 import time
@@ -27,7 +27,7 @@ LOST_SECONDS = 10.0
 
 
 def pose_message(pose: Pose, frame: str) -> PoseStamped:
-    """Its stamp is zero, which asks for the latest transform."""
+    """A pose as a message. Its stamp is zero, which makes Nav2 use the latest transform."""
     message = PoseStamped()
     message.header.frame_id = frame
     message.pose.position.x, message.pose.position.y = pose.x, pose.y
@@ -36,7 +36,7 @@ def pose_message(pose: Pose, frame: str) -> PoseStamped:
 
 
 class Nav2:
-    """It follows one goal at a time."""
+    """Sends goals to Nav2 and tracks their outcome, one goal at a time."""
 
     def __init__(self, node: Stage, frame: str) -> None:
         self._frame = frame
@@ -51,27 +51,27 @@ class Nav2:
         return bool(self._clients[kind].server_is_ready())
 
     def start(self, motion: Motion) -> None:
-        self._take_up(motion)
+        self._track(motion)
         self._was_there, self._sent = True, time.monotonic()
         sent = self._clients[motion.kind].send_goal_async(self._goal(motion), goal_uuid=_goal_id(motion))
         sent.add_done_callback(lambda future: self._on_answer(motion, future.result()))
 
     def cancel(self, motion: Motion) -> None:
         if motion != self._motion:
-            self._take_up(motion)
+            self._track(motion)
             self._accepted = True
         self._cancelling = True
         self._ask_again()
 
     def outcome(self, motion: Motion) -> Outcome:
         there = self.can(motion.kind)
-        # A goal of the last process may be held by a server that has not been discovered yet.
+        # The server counts as gone only once it has been seen. After a restart, it may just not be discovered yet.
         if self._outcome == "running" and self._was_there and not there:
             self._outcome = "unavailable"
         self._was_there |= there
         return self._outcome
 
-    def _take_up(self, motion: Motion) -> None:
+    def _track(self, motion: Motion) -> None:
         self._motion, self._outcome = motion, "running"
         self._cancelling = self._was_there = self._accepted = self._awaited = False
 
@@ -94,11 +94,14 @@ class Nav2:
             self._outcome = self._outcome if handle.accepted else "refused"
             self._ask_again()
         if handle.accepted and (motion != self._motion or self._outcome != "running"):
-            # It was given up for lost, so nobody follows it.
+            # The goal was accepted after this node had stopped tracking it, so it must not go on moving the robot.
             handle.cancel_goal_async()
 
     def _ask_again(self) -> None:
-        """A cancel is repeated until the goal has ended, as a request made just after discovery can be lost."""
+        """Request the goal's result, and repeat any cancel request until the goal has ended.
+
+        The repetition is needed because a request that is made just after discovery can be lost.
+        """
         motion = self._motion
         known = self._accepted or time.monotonic() - self._sent > LOST_SECONDS
         if motion is None or self._outcome != "running" or not known or not self.can(motion.kind):
@@ -111,7 +114,11 @@ class Nav2:
             handle.get_result_async().add_done_callback(lambda future: self._on_end(motion, future.result().status))
 
     def _on_end(self, motion: Motion, status: int) -> None:
-        """By the status alone: a docking result says `success` by default, and an older Nav2 sends it empty."""
+        """Set the outcome from the goal's status.
+
+        The result message is ignored: a docking result has `success` true by default, and older versions of Nav2 send
+        that default even on a failure.
+        """
         if motion == self._motion and self._outcome == "running":
             self._outcome = "succeeded" if status == GoalStatus.STATUS_SUCCEEDED else "failed"
 

@@ -14,12 +14,15 @@ from gridpatrol_nodes.stage import Stage
 
 
 class PatrolAction:
-    """Every goal is accepted, and one that cannot be run is aborted, since only a result can carry the reason."""
+    """The action server for patrols on request.
+
+    It accepts every goal and aborts one that cannot be run, because a rejection cannot carry a reason.
+    """
 
     def __init__(self, node: Stage, mission: Mission) -> None:
         self._node, self._mission = node, mission
-        self._in_hand: tuple[Any, PatrolRun, Future] | None = None
-        self._told: Patrol.Feedback | None = None
+        self._active: tuple[Any, PatrolRun, Future] | None = None
+        self._last_feedback: Patrol.Feedback | None = None
         self._server = ActionServer(
             node,
             Patrol,
@@ -36,7 +39,7 @@ class PatrolAction:
             goal.abort()
             return Patrol.Result(message=f"not started: {error}")
         ended = Future(executor=self._node.executor)
-        self._in_hand = goal, run, ended
+        self._active = goal, run, ended
         await ended
         if goal.is_cancel_requested:
             goal.canceled()
@@ -49,18 +52,18 @@ class PatrolAction:
         )
 
     def follow(self) -> None:
-        if self._in_hand is None:
+        if self._active is None:
             return
-        goal, run, ended = self._in_hand
+        goal, run, ended = self._active
         if goal.is_cancel_requested and not run.ended:
             self._mission.cancel(self._node.now())
         if run.ended:
-            self._in_hand = self._told = None
+            self._active = self._last_feedback = None
             ended.set_result(None)
             return
         feedback = Patrol.Feedback(
             state=self._mission.state, point=run.next_point or "", done=len(run.visits), total=len(run.points)
         )
-        if feedback != self._told:
+        if feedback != self._last_feedback:
             goal.publish_feedback(feedback)
-            self._told = feedback
+            self._last_feedback = feedback

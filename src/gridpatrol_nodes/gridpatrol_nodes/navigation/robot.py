@@ -21,7 +21,7 @@ ON_CHARGER = {
     BatteryState.POWER_SUPPLY_STATUS_CHARGING: True,
     BatteryState.POWER_SUPPLY_STATUS_DISCHARGING: False,
 }
-"""`full` and `not charging` are sent both on and off a dock."""
+"""`full` and `not charging` are left out, because batteries report them both on and off a dock."""
 
 
 class RosRobot(Nav2):
@@ -34,10 +34,10 @@ class RosRobot(Nav2):
         self._angles: dict[str, float] = {}
         self._at = node.create_publisher(msg.AtPoint, "at_point", qos.LATCHED)
         self._aim = node.create_publisher(JointTrajectory, "pan_tilt/joint_trajectory", qos.OUTPUT)
-        self._faults = HelpRequests(node)
+        self._help_requests = HelpRequests(node)
         node.create_subscription(BatteryState, "battery_state", self._on_battery, qos.SENSOR_INPUT)
         node.create_subscription(JointState, "joint_states", self._on_joints, qos.READINGS)
-        # The last process may have died at a point.
+        # Clear the announced point, in case the previous process died while the robot stood at one.
         self.announce(None)
 
     def _on_battery(self, message: BatteryState) -> None:
@@ -57,7 +57,7 @@ class RosRobot(Nav2):
         charge, stamp, heard = self._charge
         age = time.monotonic() - heard
         if self._node.is_simulated:
-            # A simulator may stand still, or leap ahead between two messages.
+            # Simulated time may stop or leap between two messages, so a message must be old by both clocks to expire.
             age = min(10 * age, abs(self._node.now().timestamp() - stamp))
         return charge if age <= self._settings.battery_timeout else None
 
@@ -80,4 +80,4 @@ class RosRobot(Nav2):
         )
 
     def ask_for_help(self, subject: str, reason: str, advice: str, urgent: bool = True) -> None:
-        self._faults.report(subject, reason, advice, urgent)
+        self._help_requests.report(subject, reason, advice, urgent)

@@ -23,7 +23,10 @@ LEVEL = (0.5, -0.5, 0.5, 0.5)
 
 
 class FindingsView:
-    """`alone` says that no robot publishes the cameras' frames, as in replay."""
+    """Publishes annotated images and markers.
+
+    `alone` means that no robot publishes transforms for the cameras, as in a replay, so this class provides them.
+    """
 
     def __init__(self, node: Stage, alone: bool) -> None:
         kinds = "thermal", "visible"
@@ -34,7 +37,7 @@ class FindingsView:
         self._transforms: dict[str, TransformStamped] = {}
         self._latest: dict[Publisher, Callable[[], Image | MarkerArray]] = {}
         self._listeners: dict[Publisher, int] = {}
-        node.create_timer(1.0, self._serve_newcomers, clock=node.steady)
+        node.create_timer(1.0, self._publish_to_new_subscribers, clock=node.steady)
 
     def show(self, inspection: Inspection, header: Header) -> None:
         kind = inspection.frame.kind
@@ -44,10 +47,10 @@ class FindingsView:
         self._latest[self._markers[kind]] = lambda: markers(inspection, placed)
         for publisher in (self._images[kind], self._markers[kind]):
             self._listeners[publisher] = 0
-        self._serve_newcomers()
+        self._publish_to_new_subscribers()
 
-    def _serve_newcomers(self) -> None:
-        """RViz often starts after a short replay has ended, and is then sent the last frame."""
+    def _publish_to_new_subscribers(self) -> None:
+        """Send the latest frame whenever a subscriber joins, as RViz often starts after a short replay has ended."""
         for publisher, draw in self._latest.items():
             listeners = publisher.get_subscription_count()
             if listeners > self._listeners[publisher]:
@@ -55,7 +58,10 @@ class FindingsView:
             self._listeners[publisher] = listeners
 
     def _anchor(self, header: Header) -> None:
-        """Hang RViz's fixed frame on the first camera. It is a leaf, so it cannot clash with a robot's own tree."""
+        """Publish RViz's fixed frame as a child of the first camera's frame.
+
+        It is a leaf of the transform tree, so it cannot conflict with the robot's own transforms.
+        """
         if header.frame_id in self._transforms or (self._transforms and not self._alone):
             return
         if self._transforms:
@@ -70,7 +76,10 @@ class FindingsView:
 
 
 def markers(inspection: Inspection, header: Header) -> MarkerArray:
-    """The findings on a picture one metre wide, one metre before the camera. A single image gives no distance."""
+    """Markers for the findings, on a plane one metre wide and one metre in front of the camera.
+
+    Their true position is unknown, because a single image gives no distance.
+    """
     height, width = inspection.frame.pixels.shape[:2]
     drawn = [Marker(header=header, action=Marker.DELETEALL)]
 

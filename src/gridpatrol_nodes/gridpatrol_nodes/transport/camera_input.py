@@ -1,4 +1,4 @@
-"""The head of a branch: frames from a camera's topic or, in replay, from the driver."""
+"""The input of a camera's first node: frames from the camera's topic or, in a replay, from the driver."""
 
 import math
 import time
@@ -49,7 +49,7 @@ class CameraInput:
         self._topic = node.resolve_topic_name(f"{camera.kind}/image_raw")
         node.receive(image_type(self._topic), f"{camera.kind}/image_raw", self._on_image, qos.SENSOR_INPUT)
         node.health = self._health
-        self._faults, self._lost_after, self._reported = HelpRequests(node), settings.lost_after, 0.0
+        self._help_requests, self._lost_after, self._reported = HelpRequests(node), settings.lost_after, 0.0
 
     def _on_frame(self, message: msg.Inspection) -> None:
         self._handle(read_inspection(message).frame, message.header)
@@ -59,7 +59,8 @@ class CameraInput:
         source = f"{self._topic}@{stamp.sec}.{stamp.nanosec:09d}"
         self._handle(read_message(source, message, self._camera), message.header)
         self._heard = time.monotonic()
-        # A real sensor's noise never repeats. A simulator's may, and so may a colour camera's black night.
+        # Identical images mean a frozen camera, as a real sensor's noise never repeats. The test is skipped for a
+        # simulator, and for a colour camera, whose images can be pure black at night.
         may_repeat = self._node.is_simulated or self._camera.kind == "visible"
         digest = 0 if may_repeat else zlib.crc32(message.data)
         if may_repeat or digest != self._digest:
@@ -72,11 +73,14 @@ class CameraInput:
         what = f"the same image on {self._topic} for {idle:.0f} s"
         what = what if silent < self._stale_after else f"no image on {self._topic} for {silent:.0f} s"
         text = f"{what}; its publishers: {publishers_of(self._node, self._topic)}"
-        # The logger's own throttle first searches the call stack, which costs an idle node more than all else.
+        # The log is throttled here because rclpy's throttle inspects the call stack, which would be most of an idle
+        # node's CPU time.
         if time.monotonic() - self._logged > LOG_SECONDS:
             self._logged = time.monotonic()
             self._node.get_logger().warning(text)
         if idle >= self._lost_after and self._reported != self._changed:
             self._reported = self._changed
-            self._faults.report(f"{self._camera.kind} camera", text, "Check the camera, its cable and its driver.")
+            self._help_requests.report(
+                f"{self._camera.kind} camera", text, "Check the camera, its cable and its driver."
+            )
         return DiagnosticStatus.ERROR, text

@@ -1,4 +1,4 @@
-"""What became of each camera's frames, over all stages and over restarts of any of them."""
+"""Counts each camera's processed and dropped frames, over the whole chain and across restarts of its nodes."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +9,10 @@ COUNTS_FILE = "frames.json"
 
 
 def passed_over(last: int, number: int) -> int:
-    """How many messages lie between two of a publisher's. It counts from 1, and anew if restarted; 0 is unknown."""
+    """How many messages were skipped between two sequence numbers of one publisher.
+
+    Numbers start at 1, and start again if the publisher restarts. 0 means that the number is unknown.
+    """
     return number - 1 - (last if number > last else 0) if last and number else 0
 
 
@@ -23,7 +26,7 @@ COUNTS = TypeAdapter(dict[str, FrameCount])
 
 
 class FrameCounter:
-    """It goes by the camera's own numbering, so frames that were lost with a dead node are counted too."""
+    """Counts frames by the camera's own sequence numbers, so those lost while a node was down count as dropped."""
 
     def __init__(self, folder: Path) -> None:
         self._path, self._saved = folder / COUNTS_FILE, b""
@@ -42,7 +45,10 @@ class FrameCounter:
         return {f"{kind} {name}": getattr(count, name) for kind, count in self._counts.items() for name in names}
 
     def save(self) -> None:
-        """After a kill, the frames since the last call count as dropped. A full disk is reported with the records."""
+        """Write the counts to their file. If the process is killed, frames since the last call count as dropped.
+
+        Write errors are ignored here, because the records already report a full disk.
+        """
         if (content := COUNTS.dump_json(self._counts)) != self._saved:
             with suppress(OSError):
                 draft = self._path.with_name(f".{COUNTS_FILE}.draft")

@@ -1,4 +1,4 @@
-"""How a node asks for a person. The alert publisher makes an alert of it, under the robot's name."""
+"""Lets a node ask a person for help. The alert publisher turns the request into an alert about the robot."""
 
 from std_msgs.msg import Header
 

@@ -12,12 +12,12 @@ NEWEST = QoSProfile(depth=1)
 OUTPUT = QoSProfile(depth=10)
 """Reliable, as RViz's displays ask by default."""
 READINGS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
-"""Many sensors share one topic, so a reading does not stand for those before it."""
+"""A deep queue, because many sensors share one topic and a new reading does not replace the earlier ones."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ALERTS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 FAULTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 RECENT = QoSProfile(depth=12, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=60))
-"""Held for an alert publisher that is still starting, or has died and starts again."""
+"""Keeps recent findings for an alert publisher that is still starting, or is restarting after a crash."""
 REPLAY = QoSProfile(depth=REPLAY_WINDOW + 1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """Holds the whole window for a stage that starts late, so the order in which nodes start does not matter."""
 
@@ -27,5 +27,5 @@ def chain(replay: bool) -> QoSProfile:
 
 
 def results(replay: bool) -> QoSProfile:
-    """A frame that has been graded is not dropped for a newer one: its findings may be the only sight of a fault."""
+    """The profile for graded frames. Its queue is deep, because any one frame may be the only view of a fault."""
     return REPLAY if replay else QoSProfile(depth=30)

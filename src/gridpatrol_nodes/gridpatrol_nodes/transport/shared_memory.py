@@ -1,4 +1,7 @@
-"""Fast DDS's shared memory: too small for a frame by default, and left in disorder by a process that is killed."""
+"""Workarounds for Fast DDS's shared memory transport.
+
+Its default segment is too small for a frame, and a process that is killed leaves stale files behind.
+"""
 
 import fcntl
 import re
@@ -16,17 +19,24 @@ OWN_TRANSPORTS = *PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"
 SEGMENT_LOCK = re.compile(r"fast(rtps|dds)_[0-9a-f]{16}_el")
 PORT_LOCK = re.compile(r"(/dev/shm/fast(?:rtps|dds)_port\d+)_el")
 SEGMENT_BYTES = 25 * 2**20
-"""As the profiles in config/dds/ have it: room for one 4K colour frame."""
+"""The segment size that the profiles in config/dds/ set. It has room for one 4K colour frame."""
 PORT_CHECK_SECONDS = 2.0
 
 
 def profile_variable(environment: Mapping[str, str]) -> str:
-    """The variable that names a profile for this ROS's Fast DDS. Later versions warn of Jazzy's, or ignore it."""
+    """The environment variable that names a Fast DDS profile.
+
+    Versions after Jazzy warn about its name, or ignore it.
+    """
     return PROFILE_VARIABLES[0] if environment.get("ROS_DISTRO") == "jazzy" else PROFILE_VARIABLES[1]
 
 
 def room_for_frames(environment: Mapping[str, str]) -> dict[str, str]:
-    """Variables for a node. There are none where the user has chosen transports, or keeps DDS off the network."""
+    """The environment variables that give a node a segment large enough for frames.
+
+    There are none if the user has configured the transports or has restricted discovery, so that those settings stay in
+    force.
+    """
     chosen = any(map(environment.get, OWN_TRANSPORTS)) or any(Path(name).exists() for name in PROFILE_FILES)
     reach = environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") or "SUBNET"
     if chosen or reach not in ("SUBNET", "SYSTEM_DEFAULT") or environment.get("ROS_LOCALHOST_ONLY") == "1":
@@ -35,9 +45,10 @@ def room_for_frames(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def free_abandoned(folder: Path = Path("/dev/shm")) -> None:
-    """A killed node leaves its segment behind, so one that keeps dying would fill the memory.
+    """Delete the segments that killed nodes left behind, which would fill the memory if a node kept dying.
 
-    Its owner holds a lock on the file beside it for as long as it lives, and takes that just after making it.
+    A living owner holds a lock on the file beside its segment. It takes that lock just after creating the file, so
+    files less than a second old are skipped.
     """
     for lock in [file for file in folder.glob("fast*_el") if SEGMENT_LOCK.fullmatch(file.name)]:
         segment = lock.with_name(lock.name.removesuffix("_el"))
@@ -60,7 +71,10 @@ def _open_files() -> list[str]:
 
 
 def _own_ports() -> dict[str, int]:
-    """Each with its file's inode, or 0. A listener holds a lock on a file beside its port."""
+    """The ports that this process listens on, each with its file's inode, or 0 if the file is gone.
+
+    They are found through the lock file that a listener keeps open beside each port.
+    """
     ports = {lock[1]: 0 for name in _open_files() if (lock := PORT_LOCK.match(name))}
     for port in ports:
         with suppress(OSError):
@@ -69,10 +83,10 @@ def _own_ports() -> dict[str, int]:
 
 
 class PortWatch:
-    """Finds the ports that this process listens on, but whose files are gone, so that no new sender can reach it.
+    """Finds ports that this process listens on but whose files are gone, so that no new sender can reach it.
 
-    Fast DDS removes one now and then as a process takes over from a killed one. A port is also gone for a moment
-    while Fast DDS renews it, so it counts as lost when it is missed twice running.
+    Fast DDS sometimes deletes one when a process takes over from a killed one. A file is also gone briefly while Fast
+    DDS renews the port, so a port counts as lost only if it is missing in two checks in a row.
     """
 
     def __init__(self) -> None:
@@ -85,13 +99,17 @@ class PortWatch:
         if time.monotonic() < self._due:
             return
         self._due, ports = time.monotonic() + PORT_CHECK_SECONDS, _own_ports()
-        # Reading the memory map takes milliseconds.
+        # Reading the memory map takes milliseconds, so it is done only if a port has changed or was missing.
         if ports != self._ports or self._missed:
             mapped = Path("/proc/self/maps").read_bytes()
             missed = {port for port in ports if f"{port} (deleted)".encode() in mapped}
             self.lost, self._missed, self._ports = missed & self._missed, missed, ports
 
     def give_up(self) -> None:
-        """A lock left behind would have Fast DDS replace the port under its senders, who then remove the new one."""
+        """Delete the lock files of the lost ports, before a restart.
+
+        With a lock file left behind, Fast DDS would replace the port while senders still use it, and those senders
+        would then delete the new one.
+        """
         for lock in {f"{port}_el" for port in self.lost}.intersection(_open_files()):
             Path(lock).unlink(missing_ok=True)
