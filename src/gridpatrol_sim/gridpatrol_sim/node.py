@@ -45,7 +45,7 @@ class SimulatorSettings(Strict):
 
 
 def _camera_on(robot: PoseWithCovarianceStamped) -> TransformStamped:
-    """Its optical frame, looking ahead from a height of one metre."""
+    """The transform of the camera's optical frame, which looks ahead from a height of one metre on the robot."""
     link, place, half = (
         TransformStamped(header=robot.header, child_frame_id="camera"),
         robot.pose.pose.position,
@@ -65,11 +65,11 @@ class SimulatorNode(Stage):
         self._settings = settings = self.read_settings(SimulatorSettings)
         self._time = time.time() if settings.start is None else settings.start
         self._end = self._time + 3600 * (settings.hours or math.inf)
-        self._fates: dict[str, list[Any]] = {kind: ["succeed"] for kind in ACTIONS}
-        self._robot = SimulatedRobot(percent=settings.battery, fate=self._take_fate)
+        self._scripted_outcomes: dict[str, list[Any]] = {kind: ["succeed"] for kind in ACTIONS}
+        self._robot = SimulatedRobot(percent=settings.battery, fate=self._next_outcome)
         self._goals: list[tuple[Any, Goal, Future]] = []
         self._plan: PatrolState | None = None
-        self._looking = self._silent = False
+        self._at_point = self._silent = False
         self._joints, self._steps, self._rng = JointState(), 0, np.random.default_rng(0)
         self._servers = [
             ActionServer(
@@ -94,7 +94,9 @@ class SimulatorNode(Stage):
         self.create_subscription(String, "simulate", self._on_order, qos.OUTPUT)
         self.create_subscription(JointTrajectory, "pan_tilt/joint_trajectory", self._on_aim, qos.OUTPUT)
         self.create_subscription(PatrolState, "patrol_state", lambda plan: setattr(self, "_plan", plan), qos.LATCHED)
-        self.create_subscription(AtPoint, "at_point", lambda at: setattr(self, "_looking", bool(at.point)), qos.LATCHED)
+        self.create_subscription(
+            AtPoint, "at_point", lambda at: setattr(self, "_at_point", bool(at.point)), qos.LATCHED
+        )
         self.create_timer(STEP_SECONDS, self._step, clock=self.steady)
         if settings.order:
             self._on_order(String(data=settings.order))
@@ -102,7 +104,7 @@ class SimulatorNode(Stage):
     def _on_order(self, message: String) -> None:
         what, _, how = message.data.partition(" ")
         if what in ACTIONS and how.split() and set(how.split()) <= set(get_args(ScriptedOutcome)):
-            self._fates[what] = how.split()
+            self._scripted_outcomes[what] = how.split()
         elif what == "battery" and (how == "silent" or how.isdecimal()):
             self._silent = how == "silent"
             self._robot.percent = self._robot.percent if self._silent else min(float(how), 100)
@@ -112,15 +114,15 @@ class SimulatorNode(Stage):
     def _on_aim(self, message: JointTrajectory) -> None:
         self._joints = JointState(name=message.joint_names, position=message.points[-1].positions)
 
-    def _take_fate(self, kind: MotionKind) -> Any:
-        """Each goal takes the next one, and the last one stays."""
-        fates = self._fates[kind]
-        return fates.pop(0) if len(fates) > 1 else fates[0]
+    def _next_outcome(self, kind: MotionKind) -> Any:
+        """The scripted outcome for the next goal of this kind. The last one in the list is repeated for ever."""
+        outcomes = self._scripted_outcomes[kind]
+        return outcomes.pop(0) if len(outcomes) > 1 else outcomes[0]
 
     def _answer(self, kind: MotionKind, _: Any) -> GoalResponse:
-        if self._fates[kind][0] != "refuse":
+        if self._scripted_outcomes[kind][0] != "refuse":
             return GoalResponse.ACCEPT
-        self._take_fate(kind)
+        self._next_outcome(kind)
         return GoalResponse.REJECT
 
     async def _execute(self, kind: MotionKind, handle: Any) -> Any:
@@ -135,11 +137,14 @@ class SimulatorNode(Stage):
         return ACTIONS[kind][0].Result()
 
     def _pace(self) -> float:
-        """Simulated seconds in this step. The chain works in real time, so the clock waits for it."""
+        """The simulated seconds that this step lasts.
+
+        The chain works in real time, so the clock stands until the chain is up, and runs at real speed at a point.
+        """
         chain = self._cameras[0].get_subscription_count() and self.count_subscribers("diagnosed")
         if self._plan is None or not chain:
             return 0
-        if self._looking:
+        if self._at_point:
             return STEP_SECONDS
         pace = STEP_SECONDS * self._settings.speed
         if self._plan.state != "docked" or self._robot.goal:
@@ -181,7 +186,7 @@ class SimulatorNode(Stage):
             if goal.ending:
                 self._goals.remove(entry)
                 ended.set_result(None)
-        if self._steps % (4 if self._looking else 30) == 0:
+        if self._steps % (4 if self._at_point else 30) == 0:
             self._show(now.astimezone(time_zone(self._settings.timezone)).hour not in DAYLIGHT, header)
         self.finished = self._time >= self._end
 

@@ -24,7 +24,7 @@ class Goal:
 
 @dataclass
 class SimulatedRobot:
-    """It ends its goals as Nav2 does. `fate` says what is to become of each."""
+    """A robot that ends its goals as Nav2 does. `fate` is called for the scripted outcome of each new goal."""
 
     pose: Pose = (0, 0, 0)
     docked: bool = True
@@ -39,7 +39,7 @@ class SimulatedRobot:
     goal: Goal | None = field(default=None, init=False)
 
     def start(self, kind: MotionKind, target: Pose | None = None) -> Goal | None:
-        """None for a goal that is refused. A new goal displaces the one in hand."""
+        """Start a goal, and abort any that is active. Returns None if the new goal is refused."""
         if (fate := self.fate(kind)) == "refuse":
             return None
         self._end("aborted")

@@ -1,4 +1,4 @@
-"""The pictures that training and scoring leave behind."""
+"""The charts that training and scoring write to the output folder."""
 
 import json
 from pathlib import Path

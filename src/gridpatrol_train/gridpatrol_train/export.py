@@ -34,7 +34,7 @@ def export(model: TwoStage, card: Card, path: Path, example: Array | None = None
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         boxes, scores = (output[0].numpy() for output in model(image[None]))
-        # Batch norms stay apart, and weights keep their names, so that the file can be fine-tuned.
+        # Constant folding is off so that batch norms and weight names are kept, which lets the file be fine-tuned.
         torch.onnx.export(
             model,
             (image[None],),
@@ -61,14 +61,17 @@ def export(model: TwoStage, card: Card, path: Path, example: Array | None = None
 
 
 def agreement(boxes: Array, scores: Array, other_boxes: Array, other_scores: Array) -> float:
-    """The share of the first proposals that the second also has. Rounding may reorder those that nearly tie."""
+    """The share of the first output's proposals that the second also has.
+
+    Order is ignored, because rounding may swap proposals whose scores are nearly equal.
+    """
     same_box = np.abs(boxes[:, None] - other_boxes).max(axis=2) < BOX_TOLERANCE
     same_scores = np.abs(scores[:, None] - other_scores).max(axis=2) < SCORE_TOLERANCE
     return float(((same_box & same_scores).any(axis=1) | (scores.max(axis=1) == 0)).mean())
 
 
 def _store_as_half(proto: onnx.ModelProto, names: set[str]) -> None:
-    """Halve the file. The runtime widens the weights again as it loads them."""
+    """Store these weights as float16, which halves the file. A Cast node restores float32 when the model is loaded."""
     for tensor in proto.graph.initializer:
         if (name := tensor.name) in names:
             half = onnx.numpy_helper.to_array(tensor).astype(np.float16)

@@ -41,7 +41,7 @@ class Job:
     save_seconds: float = 60
 
     def load_recipe(self) -> Recipe:
-        """When fine-tuning, the network and its input are the model's own."""
+        """Load the recipe. When fine-tuning, the network, input and threshold come from the starting model."""
         if self.start_from is None:
             return load_recipe(self.recipe or "thermal", self.changes)
         card, _ = weights.load_model(self.start_from)
@@ -53,7 +53,8 @@ class Job:
         if self.val:
             val = read_held_out(self.val)
         elif val is None:
-            # Neighbouring shots are nearly alike, so a random choice would leak.
+            # The last pictures are held out, not random ones. Consecutive shots are nearly alike, so a random choice
+            # would put near copies in both sets.
             count = math.ceil(len(train.samples) * HELD_OUT)
             log.info("No validation set was given: holding out the last %d pictures", count)
             val = LabelledSet(train.classes, train.samples[-count:])
@@ -86,7 +87,7 @@ class Job:
         return trainer, val
 
     def run(self, machine: Machine) -> dict[str, Any] | None:
-        """The exported model's scores, from the first process."""
+        """Train, export and score. Of several processes, only the first exports and returns the scores."""
         trainer, val = self.train(machine)
         if machine.rank:
             return None
@@ -111,8 +112,10 @@ class Job:
     def _unlabelled(self, labelled: list[Sample]) -> list[Sample]:
         if self.unlabelled and not self.teachers:
             raise UsageError("unlabelled pictures need a --teacher to label them")
-        known = {sample.path.resolve() for sample in labelled}
-        found = (path for folder in self.unlabelled for path in pictures(folder) if path.resolve() not in known)
+        labelled_paths = {sample.path.resolve() for sample in labelled}
+        found = (
+            path for folder in self.unlabelled for path in pictures(folder) if path.resolve() not in labelled_paths
+        )
         return [Sample(path, (Label("", (0, 0, 1, 1), ignore=True),), (1, 1)) for path in found]
 
     @staticmethod
@@ -124,7 +127,7 @@ class Job:
 
 
 def evaluate(model: str, data: LabelledSet, folder: Path | None = None) -> dict[str, Any]:
-    """Score an exported model, on the path that `inspect` and the detector node run."""
+    """Score an exported model, through the same code that `inspect` and the detector node use."""
     detector = Detector(DetectorSettings.model_validate({"model": model, "min_score": scoring.SCORING_THRESHOLD}))
     attempts = scoring.attempt(detector, data, detector.card.input.kind)
     scores = scoring.Scores(attempts, detector.card.classes)

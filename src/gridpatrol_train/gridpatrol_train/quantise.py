@@ -1,4 +1,4 @@
-"""8-bit convolutions, which make a ResNet about twice as fast on a processor, and a MobileNet no faster."""
+"""Quantises convolutions to 8 bits. On a CPU this makes a ResNet about twice as fast, and a MobileNet no faster."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from gridpatrol.imaging.frame import Array
 from gridpatrol.resources import writing_whole
 
 HEAVY_PARTS = ("/trunk/", "/head/body/", "/proposer/hidden/")
-"""The layers that give the scores and boxes stay as they are."""
+"""The name prefixes of the layers to quantise. Those that output the scores and boxes stay in floating point."""
 
 
 class _Examples:
@@ -25,7 +25,7 @@ class _Examples:
 
 
 def quantise(source: Path, target: Path, pictures: list[Array]) -> None:
-    """`pictures` are prepared as the network takes them, and set the range of each layer."""
+    """Write a quantised copy of a model. `pictures` are prepared inputs, which calibrate each layer's range."""
     runtime = load_runtime()
     from onnxruntime import quantization
 

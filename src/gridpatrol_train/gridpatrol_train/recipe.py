@@ -86,7 +86,7 @@ class Recipe(Strict):
 
 
 def load_recipe(name: str, changes: Iterable[str] = (), base: dict[str, Any] | None = None) -> Recipe:
-    """Read a recipe, lay `base` over it, and then changes such as 'schedule.steps=100'."""
+    """Read a recipe, override it with `base`, and then apply changes such as 'schedule.steps=100'."""
     content = merge(read_extending("recipe", name, CONFIG / "recipes"), base or {})
     for change in changes:
         keys, equals, text = change.partition("=")

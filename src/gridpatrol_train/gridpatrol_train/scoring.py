@@ -27,7 +27,7 @@ SIZES = ("small", "medium", "large")
 
 @dataclass(frozen=True)
 class Attempt:
-    """A picture's labels, in its own pixels, beside what a detector made of it."""
+    """One picture's labels and a detector's detections on it, both in the picture's own pixels."""
 
     sample: Sample
     size: tuple[int, int]
@@ -76,11 +76,11 @@ class Scores:
             for number, (image, label) in enumerate(labels, 1)
         ]
         with contextlib.redirect_stdout(io.StringIO()):
-            judge = COCOeval(_coco(found | {"annotations": truth}), _coco(found), "bbox")
-            judge.evaluate()
-            judge.accumulate()
-        # By IoU threshold, recall, class and size; -1 where there is no such object.
-        self._precision: Array = judge.eval["precision"][..., -1]
+            evaluation = COCOeval(_coco(found | {"annotations": truth}), _coco(found), "bbox")
+            evaluation.evaluate()
+            evaluation.accumulate()
+        # The axes are IoU threshold, recall, class and object size. The value is -1 where there is no such object.
+        self._precision: Array = evaluation.eval["precision"][..., -1]
 
     def curves(self) -> dict[str, Array]:
         """Precision at IoU 0.5 for each hundredth of recall, by class."""

@@ -150,9 +150,10 @@ class Trainer:
             for batch in loader:
                 recent.append(self._learn(objective, *(part.to(machine.device, non_blocking=True) for part in batch)))
                 self.step += 1
-                # The average reaches back over about the last twentieth of the run.
+                # The moving average of the weights covers about the last twentieth of the steps so far.
                 torch._foreach_lerp_(averages, currents, min(20 / self.step, 1))
-                # Start-up stays off the clock, or a short budget would skip the warm-up.
+                # The clock starts after the first step. Otherwise start-up could use up the warm-up of a short time
+                # budget.
                 started = started or time.monotonic() - self.seconds
                 self._advance(time.monotonic() - started)
                 bar.update()
@@ -179,7 +180,10 @@ class Trainer:
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _advance(self, seconds: float) -> None:
-        """Progress is by steps or by the clock, whichever is further. All processes follow the first one's clock."""
+        """Update the progress: the share of the steps or of the time budget that is used, whichever is larger.
+
+        All processes use the first one's clock, so that they stop at the same step.
+        """
         schedule = self.recipe.schedule
         if self.machine.processes > 1:
             clock = torch.tensor(seconds, device=self.machine.device)
@@ -223,7 +227,10 @@ class Trainer:
 
 
 def _keep_freed_memory() -> None:
-    """By default the C library hands each step's tensors back to the kernel, and a third of the time is page faults."""
+    """Make the C library keep freed memory for reuse.
+
+    By default it returns each step's tensors to the kernel, and a third of the training time goes to page faults.
+    """
     libc = ctypes.CDLL(None)
     libc.mallopt(M_MMAP_MAX, 0)
     libc.mallopt(M_TRIM_THRESHOLD, -1)

@@ -1,4 +1,4 @@
-"""Weights from elsewhere: ImageNet backbones, exported models and checkpoints. No such file can run code."""
+"""Loads ImageNet backbones, exported models and checkpoints, in ways that cannot run code from the file."""
 
 import json
 import logging
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def imagenet(sources: list[str]) -> dict[str, Tensor]:
-    """The first to be had of some Hugging Face names, folders or .safetensors files."""
+    """Load weights from the first source that is available: a Hugging Face name, a folder or a .safetensors file."""
     for source in sources:
         path = Path(source).expanduser()
         try:
@@ -59,7 +59,7 @@ def load_model(name: str) -> tuple[Card, TwoStage]:
     card = validate(Card, stored, path)
     model = TwoStage(validate(NetworkSpec, card.network, path), len(card.classes))
     missing = set(model.load_state_dict(weights, strict=False).missing_keys)
-    # A layer that is reached under two names is exported under one.
+    # A layer with two names is exported under only one, so missing weights are found by their storage, not by name.
     loaded = {value.data_ptr() for key, value in model.state_dict().items() if key not in missing}
     if any(value.ndim and value.data_ptr() not in loaded for value in model.state_dict().values()):
         raise UsageError(f"{path} lacks some of its network's weights")
@@ -67,7 +67,10 @@ def load_model(name: str) -> tuple[Card, TwoStage]:
 
 
 def averaged(names: list[str]) -> tuple[Card, TwoStage]:
-    """The mean of a model and those fine-tuned from it, with the last one's card. It overfits less than any of them."""
+    """Average the weights of a model and of models fine-tuned from it, and return them with the last one's card.
+
+    The average overfits less than any one of them.
+    """
     loaded = list(map(load_model, names))
     card, model = loaded[-1]
     if any((other.classes, other.network) != (card.classes, card.network) for other, _ in loaded):
@@ -77,7 +80,7 @@ def averaged(names: list[str]) -> tuple[Card, TwoStage]:
         key: torch.stack([state[key] for state in states]).mean(0) for key, value in states[0].items() if value.ndim
     }
     model.load_state_dict(means, strict=False)
-    # What one of them learned from rendered defects is in the mean too.
+    # If any of the models is provisional, so is their average.
     return card.model_copy(update={"provisional": any(other.provisional for other, _ in loaded)}), model
 
 
@@ -92,13 +95,16 @@ def _read_onnx(path: Path) -> tuple[Any, dict[str, Tensor]]:
         for tensor in proto.graph.initializer
         if tensor.data_location != onnx.TensorProto.EXTERNAL
     }
-    # The exporter stores equal tensors once.
+    # The exporter stores equal tensors once, and gives the other names through Identity nodes.
     twins = (node for node in proto.graph.node if node.op_type == "Identity" and node.input[0] in weights)
     return stored, weights | {node.output[0]: weights[node.input[0]] for node in twins}
 
 
 def transfer(source: TwoStage, old: list[str], target: TwoStage, new: list[str]) -> None:
-    """Start `target` from `source`. Classes that both know keep what was learned of them; the others start anew."""
+    """Copy the weights of `source`, whose classes are `old`, to `target`, whose classes are `new`.
+
+    Classes in both lists keep their output weights. New classes keep their random initial ones.
+    """
     weights = target.state_dict()
     pairs = [(new.index(name), old.index(name)) for name in new if name in old]
     # A head's outputs are the background, the classes and four offsets, once for each position.

@@ -31,7 +31,7 @@ def pick(rng: Rng, colours: tuple[tuple[float, ...], ...]) -> Array:
 
 
 class ShapePainter:
-    """Draws lit solids on a layer. Each darkens what lies just below it."""
+    """Draws shaded solids on a layer. Each one casts a small shadow just below itself."""
 
     def __init__(self, rng: Rng, width: float, height: float) -> None:
         self.rng, self.width, self.height = rng, max(int(width), 12), max(int(height), 12)
@@ -40,7 +40,7 @@ class ShapePainter:
         self._sun, self._gloss = rng.uniform(-0.7, 0.7), rng.uniform(0, 0.4)
 
     def solid(self, form: str, box: tuple[float, ...], colour: Array | None = None) -> None:
-        """`form` is plate, upright, lying, disc, dome or ring; `box` is in shares of the layer."""
+        """Draw one solid. `form` is plate, upright, lying, disc, dome or ring, and `box` is in shares of the layer."""
         x0, y0, x1, y1 = (np.array(box) * ((self.width, self.height) * 2)).round().astype(int).tolist()
         left, top = max(x0 - 4, 0), max(y0 - 2, 0)
         right, foot = min(x1 + 4, self.width), min(y1 + 9, self.height)
@@ -70,90 +70,93 @@ class ShapePainter:
 
 
 def tank(rng: Rng, width: float, height: float) -> Layer:
-    shop = ShapePainter(rng, width, height)
-    shop.solid(str(rng.choice(["plate", "plate", "plate", "upright", "lying"])), (0.02, 0.02, 0.98, 0.98))
+    painter = ShapePainter(rng, width, height)
+    painter.solid(str(rng.choice(["plate", "plate", "plate", "upright", "lying"])), (0.02, 0.02, 0.98, 0.98))
     corner = rng.uniform(0.6, 1.4)
-    shop.solid("plate", (corner, 0.02, 0.98, 0.98), shop.paint * rng.uniform(0.45, 1.1))
+    painter.solid("plate", (corner, 0.02, 0.98, 0.98), painter.paint * rng.uniform(0.45, 1.1))
     for x in np.arange(rng.uniform(0, 0.4), 1, rng.uniform(0.28, 1)):
-        shop.solid("plate", (x, 0.04, x + rng.uniform(0.015, 0.06), 0.96))
+        painter.solid("plate", (x, 0.04, x + rng.uniform(0.015, 0.06), 0.96))
     for y in (rng.uniform(0, 0.3), rng.uniform(0.8, 0.95)):
-        shop.solid("plate", (0, y, 1, y + 0.04))
+        painter.solid("plate", (0, y, 1, y + 0.04))
         for x in np.arange(0.03, 1, rng.uniform(0.05, 0.12)):
-            shop.bolt(x, y + 0.02, max(height / 90, 1.5))
+            painter.bolt(x, y + 0.02, max(height / 90, 1.5))
     for _ in range(int(rng.integers(0, 4))):
         x, y, across, down = rng.uniform((0, 0.1, 0.04, 0.04), (0.9, 0.8, 0.18, 0.22))
         colour = pick(rng, BRIGHT) if rng.random() < 0.6 else None
-        shop.solid(str(rng.choice(["plate", "disc"])), (x, y, x + across, y + down), colour)
-    return shop.layer
+        painter.solid(str(rng.choice(["plate", "disc"])), (x, y, x + across, y + down), colour)
+    return painter.layer
 
 
 def heat_sink(rng: Rng, width: float, height: float) -> Layer:
-    shop = ShapePainter(rng, width, height)
-    shop.solid("plate", (0.02, 0.06, 0.98, 0.94), shop.paint * rng.uniform(0.15, 0.6))
+    painter = ShapePainter(rng, width, height)
+    painter.solid("plate", (0.02, 0.06, 0.98, 0.94), painter.paint * rng.uniform(0.15, 0.6))
     for y in (0, 0.92):
-        shop.solid("lying", (0, y, 1, y + 0.08))
+        painter.solid("lying", (0, y, 1, y + 0.08))
     pitch, fill = max(rng.uniform(0.025, 0.09), 6 / width), rng.uniform(0.6, 0.9)
     for x in np.arange(0.01, 1 - pitch, pitch):
-        shop.solid("upright", (x, 0.04, x + fill * pitch, 0.96))
+        painter.solid("upright", (x, 0.04, x + fill * pitch, 0.96))
     for y in rng.uniform(0.1, 0.9, int(rng.integers(0, 3))):
-        shop.solid("lying", (0, y, 1, y + 0.012))
-    return shop.layer
+        painter.solid("lying", (0, y, 1, y + 0.012))
+    return painter.layer
 
 
 def valve(rng: Rng, width: float, height: float) -> Layer:
-    shop = ShapePainter(rng, width, height)
+    painter = ShapePainter(rng, width, height)
     wheel = pick(rng, BRIGHT)
     if rng.random() < 0.4:
-        shop.solid("lying", (0.4, 0.35, 0.95, 0.65))
-        shop.solid("ring", (0.85, 0.2, 1, 0.8), wheel)
+        painter.solid("lying", (0.4, 0.35, 0.95, 0.65))
+        painter.solid("ring", (0.85, 0.2, 1, 0.8), wheel)
         for shift in (0.08, 0):
-            shop.solid("disc", (shift, 0.05, 0.72 + shift, 0.95))
-        shop.solid("dome", (0.24, 0.35, 0.48, 0.65))
+            painter.solid("disc", (shift, 0.05, 0.72 + shift, 0.95))
+        painter.solid("dome", (0.24, 0.35, 0.48, 0.65))
         for angle in np.linspace(0, 2 * np.pi, int(rng.choice([4, 6, 8])), endpoint=False) + rng.random():
-            shop.bolt(0.36 + 0.27 * np.cos(angle), 0.5 + 0.34 * np.sin(angle), width / 26)
-        return shop.layer
-    shop.solid("lying", (0, 0.48, 1, 0.8))
-    shop.solid("upright", (0.47, 0.05, 0.53, 0.4), shop.paint * 0.6)
-    shop.solid("upright", (0.39, 0.27, 0.61, 0.6))
-    shop.solid("lying", (0.33, 0.25, 0.67, 0.32))
-    shop.solid("dome", (0.29, 0.38, 0.71, 0.94))
-    shop.solid("ring", (0.25, 0, 0.75, rng.uniform(0.1, 0.25)), wheel)
+            painter.bolt(0.36 + 0.27 * np.cos(angle), 0.5 + 0.34 * np.sin(angle), width / 26)
+        return painter.layer
+    painter.solid("lying", (0, 0.48, 1, 0.8))
+    painter.solid("upright", (0.47, 0.05, 0.53, 0.4), painter.paint * 0.6)
+    painter.solid("upright", (0.39, 0.27, 0.61, 0.6))
+    painter.solid("lying", (0.33, 0.25, 0.67, 0.32))
+    painter.solid("dome", (0.29, 0.38, 0.71, 0.94))
+    painter.solid("ring", (0.25, 0, 0.75, rng.uniform(0.1, 0.25)), wheel)
     for x in (0.14, 0.2, 0.75, 0.81):
-        shop.solid("lying", (x, 0.3, x + 0.055, 1))
+        painter.solid("lying", (x, 0.3, x + 0.055, 1))
     for x, y in ((x, y) for x in (0.12, 0.27, 0.73, 0.88) for y in (0.38, 0.9)):
-        shop.bolt(x, y, width / 40)
-    return shop.layer
+        painter.bolt(x, y, width / 40)
+    return painter.layer
 
 
 def column(rng: Rng, width: float, height: float) -> Layer:
-    shop = ShapePainter(rng, width, height)
+    painter = ShapePainter(rng, width, height)
     glaze, head, pitch = pick(rng, GLAZES), rng.uniform(0.08, 0.28), max(rng.uniform(0.025, 0.06), 5 / height)
-    shop.solid("upright", (0.05, 0.84, 0.95, 1))
-    shop.solid("upright", (0.24, head, 0.76, 0.86), glaze)
+    painter.solid("upright", (0.05, 0.84, 0.95, 1))
+    painter.solid("upright", (0.24, head, 0.76, 0.86), glaze)
     for y in np.arange(0.82 - pitch, head, -pitch):
         inset = 0.12 * (1 - y)
-        shop.solid("dome", (inset, y, 1 - inset, y + 1.1 * pitch), glaze)
-    shop.solid("upright", (0.12, 0, 0.88, head + 0.02))
-    return shop.layer
+        painter.solid("dome", (inset, y, 1 - inset, y + 1.1 * pitch), glaze)
+    painter.solid("upright", (0.12, 0, 0.88, head + 0.02))
+    return painter.layer
 
 
 def clutter(rng: Rng) -> Layer:
-    """A pipe, a striped earthing strap, a gauge, a breather or a sign: never stained, and often dark or brown."""
+    """A pipe, a striped earthing strap, a gauge, a breather or a sign.
+
+    These are often dark or brown but never stained, so that the model learns not to take them for oil.
+    """
     style = rng.integers(5)
     if style < 3:
-        shop = ShapePainter(rng, rng.uniform(8, 40), rng.uniform(120, 450))
-        shop.solid("upright", (0, 0, 1, 1), pick(rng, BRIGHT) if style == 0 else None)
+        painter = ShapePainter(rng, rng.uniform(8, 40), rng.uniform(120, 450))
+        painter.solid("upright", (0, 0, 1, 1), pick(rng, BRIGHT) if style == 0 else None)
         stripes = pick(rng, BRIGHT), pick(rng, BRIGHT)
         for number in range(int(rng.integers(4, 10)) * (style == 1)):
-            shop.solid("plate", (0, number / 10, 1, number / 10 + 0.1), stripes[number % 2])
-        return shop.layer
+            painter.solid("plate", (0, number / 10, 1, number / 10 + 0.1), stripes[number % 2])
+        return painter.layer
     side = rng.uniform(30, 130)
-    shop = ShapePainter(rng, side, side * rng.uniform(1, 1.6))
+    painter = ShapePainter(rng, side, side * rng.uniform(1, 1.6))
     form = str(rng.choice(["disc", "plate", "upright"]))
-    shop.solid(form, (0, 0, 1, 1))
-    shop.solid(form, (0.08, 0.1, 0.92, 0.9), pick(rng, BRIGHT))
+    painter.solid(form, (0, 0, 1, 1))
+    painter.solid(form, (0.08, 0.1, 0.92, 0.9), pick(rng, BRIGHT))
     # OpenCV writes text only on 8-bit pictures, so the digits are drawn as a mask.
-    ink, digits = pick(rng, BRIGHT), np.zeros(shop.layer.colour.shape[:2], np.uint8)
+    ink, digits = pick(rng, BRIGHT), np.zeros(painter.layer.colour.shape[:2], np.uint8)
     cv2.putText(digits, str(rng.integers(1000)), (int(side / 5), int(side / 1.6)), 0, side / 120, (255,), 2)
-    shop.layer.colour[digits > 127] = ink
-    return shop.layer
+    painter.layer.colour[digits > 127] = ink
+    return painter.layer

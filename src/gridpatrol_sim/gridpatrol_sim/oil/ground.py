@@ -25,7 +25,7 @@ Bed = tuple[Array, Array]
 
 @functools.lru_cache(24)
 def rendered_bed(seed: int) -> Bed:
-    """Round pebbles or crushed rock, dropped one on another."""
+    """Render a bed of round pebbles or crushed rock, by drawing stones on top of each other."""
     rng = np.random.default_rng(seed)
     shape = BED_SIDE + 8 * STONE_RADIUS, BED_SIDE + 8 * STONE_RADIUS
     height, stones, top = np.zeros(shape, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.float32)
@@ -50,8 +50,8 @@ def rendered_bed(seed: int) -> Bed:
     down, across = np.gradient(height + 0.7 * clouds(rng, shape, 12))
     sun = rng.uniform(0.15, 0.8) * np.array([rng.uniform(-1, 1), 0.8])
     light = ((1 + sun[0] * across + sun[1] * down) / np.sqrt(1 + 0.6 * (across**2 + down**2))).clip(0.1, 1.25)
-    peak_map = height + 30 * top
-    light *= (1 + (peak_map - blur(peak_map, 9)) / rng.uniform(14, 26)).clip(0.08, 1.08) * (0.55 + 0.5 * top)
+    relief = height + 30 * top
+    light *= (1 + (relief - blur(relief, 9)) / rng.uniform(14, 26)).clip(0.08, 1.08) * (0.55 + 0.5 * top)
     palette = np.array(STONE_COLOURS)[rng.choice(len(STONE_COLOURS), int(rng.integers(1, 5)))]
     albedo = palette[rng.integers(0, len(palette), count)] * np.exp(rng.normal(0.1, rng.uniform(0.06, 0.2), (count, 1)))
     albedo[0] = 0.06
@@ -61,7 +61,7 @@ def rendered_bed(seed: int) -> Bed:
 
 
 def photographed_bed(photo: Array) -> Bed:
-    """Real pebbles, enlarged to about the rendered ones' size and told apart by the dark gaps between them."""
+    """A bed from a photo of pebbles, enlarged to about the rendered size. The dark gaps separate its stones."""
     grey = photo.mean(axis=2)
     lit = cv2.erode((blur(grey, 1) > 0.93 * blur(grey, 9)).astype(np.uint8), np.ones((3, 3), np.uint8))
     _, stones = cv2.distanceTransformWithLabels(1 - lit, cv2.DIST_L2, 3)
@@ -70,7 +70,7 @@ def photographed_bed(photo: Array) -> Bed:
 
 
 def gravel(rng: Rng, shape: Shape, bed: Bed) -> tuple[Layer, Array]:
-    """The bed receding to the top of `shape`, and each pixel's stone."""
+    """The bed in perspective, receding to the top of `shape`, and the number of the stone at each pixel."""
     height, width = shape
     near = width / np.exp(rng.uniform(np.log(0.28), np.log(1.5)))
     far = near * (1 + rng.uniform(0.1, 1.3) * height / width)
@@ -88,7 +88,7 @@ def gravel(rng: Rng, shape: Shape, bed: Bed) -> tuple[Layer, Array]:
     grey = colour.mean(axis=2, keepdims=True)
     colour = (grey + (colour - grey) * np.float32(rng.uniform(0.4, 1.6))) * tinted(rng, (1, 1, 1))
     colour *= (1 + np.float32(rng.uniform(0, 0.09)) * noise(rng, shape, 120))[..., None]
-    # The bed repeats, but its copies are other stones.
+    # The bed is tiled, so each region gets its own stone numbers. Otherwise a stain would wet a stone's copies too.
     numbers = (
         stones.astype(np.int64) * 12 + np.arange(width) * 4 // width * 3 + np.arange(height)[:, None] * 3 // height
     )
@@ -96,7 +96,7 @@ def gravel(rng: Rng, shape: Shape, bed: Bed) -> tuple[Layer, Array]:
 
 
 def concrete(rng: Rng, shape: Shape) -> Layer:
-    """Mottled and sandy, with joints and cracks."""
+    """A mottled, sandy concrete surface with joints and cracks."""
     mottling = cv2.resize(clouds(rng, (2 * shape[0], shape[1]), rng.uniform(40, 200), 0.7), shape[::-1])
     light = 1 + rng.uniform(0.01, 0.07) * mottling + rng.uniform(0.01, 0.06) * noise(rng, shape, rng.uniform(1, 2.5))
     light -= 0.3 * soft(noise(rng, shape, 2.5) - rng.uniform(2, 3.5), 0.4)

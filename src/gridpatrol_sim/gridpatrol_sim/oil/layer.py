@@ -1,4 +1,4 @@
-"""A piece of a scene, and the random fields that everything is textured with."""
+"""The layers that a scene is composed of, and the random fields that texture them."""
 
 from dataclasses import dataclass, field
 
@@ -43,7 +43,7 @@ def tinted(rng: Rng, bgr: tuple[float, ...], spread: float = 0.03) -> Array:
 
 @dataclass
 class Layer:
-    """BGR from 0 to 1, how much of each pixel it covers, and its stains, each a class and a mask."""
+    """One piece of a scene: its BGR colour from 0 to 1, its opacity, and its stains, each as a class and a mask."""
 
     colour: Array
     alpha: Array

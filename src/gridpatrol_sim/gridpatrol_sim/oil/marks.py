@@ -1,4 +1,4 @@
-"""Oil, and the marks that are taken for it: shadows, puddles, rust and dirt."""
+"""Paints oil, and the marks that can be mistaken for it: shadows, puddles, rust and dirt."""
 
 import cv2
 import numpy as np
@@ -23,7 +23,11 @@ def blob(rng: Rng, shape: Shape, place: Place, ragged: float) -> Array:
 
 
 def soak(rng: Rng, layer: Layer, name: str, wet: Array, shine: Array) -> None:
-    """Oil deepens a surface's own colour, adds its amber, gathers dust and mirrors the light."""
+    """Paint an oil stain where the mask `wet` is set, and label it as `name`.
+
+    Oil darkens the surface's own colour, tints it amber, gathers dust and reflects light. Nothing is painted if the
+    stain would be tiny, lie on too dark a surface, or touch another stain.
+    """
     seen = wet * layer.alpha > 0.5
     if seen.sum() < 40 or layer.colour[seen].mean() < TOO_DARK_TO_SHOW:
         return
@@ -42,7 +46,7 @@ def soak(rng: Rng, layer: Layer, name: str, wet: Array, shine: Array) -> None:
 
 
 def pool(rng: Rng, layer: Layer, name: str, place: Place) -> None:
-    """On concrete: a dark core, a paler ragged fringe where it has soaked outwards, and a few drips."""
+    """Paint oil on concrete: a dark core, a paler ragged fringe where it has soaked outwards, and a few drips."""
     shape = layer.alpha.shape
     field = blur(blob(rng, shape, place, rng.uniform(0.08, 0.28)), float(rng.choice([0, 0, 2, 5])))
     drips = (noise(rng, shape, max((place[2] - place[0]) / 18, 3)) > 1.7) & (field > -0.2)
@@ -58,7 +62,10 @@ def pool(rng: Rng, layer: Layer, name: str, place: Place) -> None:
 
 
 def wet_stones(rng: Rng, layer: Layer, place: Place, stones: Array) -> None:
-    """On gravel: whole stones turn dark and glossy, and some lie clean among them. `stones` numbers each pixel's."""
+    """Paint oil on gravel: whole stones turn dark and glossy, and a few among them stay clean.
+
+    `stones` holds the number of the stone at each pixel.
+    """
     field = blob(rng, stones.shape, place, rng.uniform(0.08, 0.22))
     count = np.bincount(stones.ravel()).clip(1)
     each = np.bincount(stones.ravel(), field.clip(-1).ravel()) / count + rng.normal(0, 0.08, len(count))
@@ -72,7 +79,7 @@ def wet_stones(rng: Rng, layer: Layer, place: Place, stones: Array) -> None:
 
 
 def runs(rng: Rng, shape: Shape, place: Place) -> Array:
-    """Liquid that seeps from a seam at the top of `place`, and runs down it in streaks."""
+    """A mask of liquid that seeps from a seam at the top of `place`, and runs down it in streaks."""
     x0, y0, x1, y1 = place
     seam = y0 + max(int((y1 - y0) * rng.uniform(0.15, 0.7)), 6)
     mask = soft(blob(rng, shape, (x0, y0, x1, seam), 0.18), rng.uniform(0.1, 0.6))
@@ -89,7 +96,7 @@ def runs(rng: Rng, shape: Shape, place: Place) -> Array:
 
 
 def streaks(rng: Rng, layer: Layer, name: str, place: Place) -> None:
-    """On paint or porcelain: glossy runs, with a highlight along one side."""
+    """Paint oil on paint or porcelain: glossy runs, with a highlight along one side."""
     wet = runs(rng, layer.alpha.shape, place)
     edge = (wet - np.roll(wet, int(rng.choice([-2, 2])), axis=1)).clip(0)
     shine = np.roll(edge, 1, axis=1) * soft(noise(rng, wet.shape, 12, 2), 1) + soft(
@@ -99,7 +106,7 @@ def streaks(rng: Rng, layer: Layer, name: str, place: Place) -> None:
 
 
 def rust(rng: Rng, layer: Layer, place: Place) -> None:
-    """Orange, matt and flaky, and no darker than much of what it grows on."""
+    """Paint rust. Unlike oil, it is orange, matt and flaky, and often no darker than the surface under it."""
     shape = layer.alpha.shape
     patch = runs(rng, shape, place) if rng.random() < 0.5 else soft(blob(rng, shape, place, 0.4), 0.5)
     flakes = clouds(rng, shape, 9, 0.9)
@@ -108,7 +115,7 @@ def rust(rng: Rng, layer: Layer, place: Place) -> None:
 
 
 def puddle(rng: Rng, layer: Layer, place: Place, reflected: Array) -> None:
-    """Water: a mirror of the sky, inside a damp rim that keeps the ground's hue."""
+    """Paint a puddle of water. It reflects the sky, and has a damp rim that keeps the ground's hue."""
     field = blob(rng, layer.alpha.shape, place, 0.2)
     layer.colour *= (1 - soft(field + 0.08, 0.1) * np.float32(rng.uniform(0.1, 0.28)))[..., None]
     mirror = cv2.resize(reflected[::-1], layer.alpha.shape[::-1]) * 0.6 + tinted(rng, (0.4, 0.34, 0.28), 0.01)
@@ -116,7 +123,7 @@ def puddle(rng: Rng, layer: Layer, place: Place, reflected: Array) -> None:
 
 
 def weather(rng: Rng, layer: Layer) -> None:
-    """Uneven fading, and the faint grey runs that rain leaves."""
+    """Add uneven fading, and the faint grey streaks that rain leaves."""
     shape = layer.alpha.shape
     dirt = rng.uniform(0.01, 0.07) * clouds(rng, shape, rng.uniform(40, 160))
     dirt -= rng.uniform(0, 0.2) * soft(noise(rng, shape, rng.uniform(3, 12), 14) - 1, 1.5)
@@ -124,7 +131,10 @@ def weather(rng: Rng, layer: Layer) -> None:
 
 
 def shadow(rng: Rng, layer: Layer, caster: Array) -> None:
-    """Bluish, and blind to what it falls on. `caster` is a photo whose dark parts may throw it."""
+    """Add a bluish shadow, whose outline ignores the objects that it falls on.
+
+    Its shape is an ellipse, a rectangle, or the dark parts of the photo `caster`.
+    """
     height, width = layer.alpha.shape
     mask = np.zeros((height, width), np.float32)
     style = rng.random()

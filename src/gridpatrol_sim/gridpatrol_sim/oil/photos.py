@@ -48,6 +48,6 @@ def _read(path: Path) -> Array:
 
 
 def load(path: Path, size: tuple[int, int] | None = None) -> Array:
-    """BGR from 0 to 1."""
+    """Read a photo as BGR values from 0 to 1, resized if `size` is given."""
     photo: Array = (_read(path) if size is None else cv2.resize(_read(path), size)) / np.float32(255)
     return photo

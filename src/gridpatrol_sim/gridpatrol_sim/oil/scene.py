@@ -15,7 +15,8 @@ SURFACES = ["tank", "heat_sink", "valve", "stone", "column", "ground"]
 RENDERED_BEDS = 16
 MIN_STAIN_PIXELS = 40
 SLIVER_PIXELS, SLIVER_SIDE = 200, 12
-# For each: how it is made, its range of widths in pixels, and its range of heights as shares of the width.
+# For each kind of equipment: its drawing function, its range of widths in pixels, and its range of heights as shares of
+# the width.
 EQUIPMENT = {
     "tank": (equipment.tank, (180, 760), (0.45, 0.9)),
     "heat_sink": (equipment.heat_sink, (120, 480), (0.7, 1.4)),
@@ -25,7 +26,10 @@ EQUIPMENT = {
 
 
 def render_scene(photos: Photos, seed: int, number: int) -> tuple[Array, list[Detection]]:
-    """A BGR photo and its stains, with score 0 where only a sliver shows. It depends on the seed and number alone."""
+    """Render a BGR photo and its stains. The same seed and number always give the same scene.
+
+    A stain of which only a sliver is visible gets the score 0, so that it can be left out of training.
+    """
     return _Scene(photos, seed, number).render()
 
 
@@ -86,7 +90,7 @@ class _Scene:
         return scene
 
     def _add_ground(self, scene: Layer, horizon: float) -> None:
-        """The ground, and sometimes a strip of the other kind behind it, as a plinth stands behind its gravel pit."""
+        """Add gravel or concrete, sometimes with a strip of the other behind it, like a plinth behind its pit."""
         stony = self.rng.random() < 0.56
         tops = (
             [horizon]
@@ -122,7 +126,7 @@ class _Scene:
         if rng.random() < 0.5:
             marks.shadow(rng, layer, self._photo())
         if rng.random() < 0.4:
-            # The dark under a transformer.
+            # Darken the far edge, like the shade under a transformer.
             fade = np.linspace(0, rows / rng.uniform(20, 140), rows, dtype=np.float32)
             layer.colour *= (1 - np.float32(rng.uniform(0.3, 0.75)) * np.exp(-fade))[:, None, None]
         return layer
@@ -153,7 +157,10 @@ class _Scene:
 
 
 def _exposed(rng: Rng, scene: Layer) -> tuple[Array, list[Detection]]:
-    """One light and one lens over the real and the rendered parts alike."""
+    """The finished photo and the boxes of its stains.
+
+    The same lighting, haze, blur and noise are applied to real and rendered parts, so that they look alike.
+    """
     light = 1 + np.float32(rng.uniform(0, 0.12)) * noise(rng, scene.alpha.shape, 300)
     haze = np.float32(rng.uniform(0, 0.15) * (rng.random() < 0.4))
     colour: Array = cv2.GaussianBlur(scene.colour * light[..., None] * (1 - haze) + haze, (0, 0), rng.uniform(0.3, 0.9))

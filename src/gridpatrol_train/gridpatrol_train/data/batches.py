@@ -89,7 +89,8 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
             centre = (chosen[:2] + chosen[2:4]) / 2 + rng.uniform(-0.25, 0.25, 2) * view
             centre = centre.clip(size / 2 - slack, size / 2 + slack)
         shift = np.array([width, height]) / 2 - linear @ centre
-        # OpenCV counts from the middle of the first pixel, and boxes from its corner.
+        # The half-pixel terms are needed because OpenCV's origin is the first pixel's centre, and a box's is its
+        # corner.
         matrix = np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])
         return cv2.warpAffine(picture, matrix, (width, height)), _moved(boxes, linear, shift, width, height)
 
@@ -111,7 +112,7 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
 
 
 def draw_chances(samples: list[Sample], balance: float) -> Array:
-    """How often to draw each picture: more often the rarer its rarest class."""
+    """The probability of drawing each picture. It is higher, the rarer the picture's rarest class is."""
     present = [{label.name for label in sample.labels if not label.ignore} for sample in samples]
     counts = Counter(name for names in present for name in names)
     common = max(counts.values(), default=1)
@@ -126,7 +127,7 @@ def _areas(boxes: Array) -> Array:
 
 
 def _keep_visible(boxes: Array, visible: Array) -> Array:
-    """An object of which little shows is neither foreground nor background."""
+    """Drop boxes that are hidden or tiny. Mostly hidden ones become IGNORE: neither foreground nor background."""
     boxes[visible < MIN_VISIBLE, 4] = IGNORE
     kept: Array = boxes[(visible > 0) & ((boxes[:, 2:4] - boxes[:, :2]).min(axis=1) >= 2)]
     return kept
@@ -134,7 +135,8 @@ def _keep_visible(boxes: Array, visible: Array) -> Array:
 
 def _moved(boxes: Array, linear: Array, shift: Array, width: int, height: int) -> Array:
     centres, halves = (boxes[:, :2] + boxes[:, 2:4]) / 2 @ linear.T + shift, (boxes[:, 2:4] - boxes[:, :2]) / 2
-    # Few objects reach their box's corners: take the mean of a turned rectangle and a turned ellipse.
+    # The box around a rotated rectangle is too large, since few objects reach their box's corners. It is therefore
+    # averaged with the box around a rotated ellipse.
     halves = (halves @ np.abs(linear).T + np.sqrt(halves**2 @ (linear**2).T)) / 2
     whole = np.hstack([centres - halves, centres + halves])
     cut = np.hstack([whole.clip(0, (width, height) * 2), boxes[:, 4:]]).astype(np.float32)
@@ -142,7 +144,7 @@ def _moved(boxes: Array, linear: Array, shift: Array, width: int, height: int) -
 
 
 def uncovered(boxes: Array, place: tuple[int, ...]) -> Array:
-    """The boxes after `place` is painted over. One that loses a whole side shrinks."""
+    """The boxes after `place` has been painted over. A box shrinks if one whole side of it is covered."""
     hidden = boxes[:, :4].clip(place[:2] * 2, place[2:] * 2)
     visible = 1 - _areas(hidden) / np.maximum(_areas(boxes), 1e-6)
     same, boxes = hidden == boxes[:, :4], boxes.copy()

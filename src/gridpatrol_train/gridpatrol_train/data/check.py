@@ -1,4 +1,4 @@
-"""What is wrong with a data set, found before any time is spent on it."""
+"""Checks a data set for problems before training starts."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,7 +16,7 @@ SAME_PICTURE = 0.999
 
 
 def check(train: LabelledSet, val: LabelledSet, kind: CameraKind) -> list[str]:
-    """Bad boxes, missing or broken files, and pictures that are in both splits, even resized or mirrored."""
+    """List bad boxes, missing or broken files, and pictures that are in both splits, even if resized or mirrored."""
     problems = list(dict.fromkeys(train.problems + val.problems))
     samples = train.samples + val.samples
     with ThreadPoolExecutor() as pool:

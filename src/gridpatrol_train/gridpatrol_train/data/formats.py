@@ -38,7 +38,7 @@ class Finder:
 
 
 def read_held_out(path: Path) -> LabelledSet:
-    """The pictures to score on: the validation split where there is one, and otherwise what there is."""
+    """The pictures to score on: the validation split, or else the test split, or else the training split."""
     splits = _read(path)
     return splits.get("val") or splits.get("test") or splits["train"]
 
@@ -78,14 +78,14 @@ def _read(path: Path) -> dict[str, LabelledSet]:
 
 
 def _named_split(label_file: Path) -> str | None:
-    """From folders such as valid/ or obj_Validation_data/, and files such as instances_val2017.json."""
+    """The split that a path names, as valid/, obj_Validation_data/ and instances_val2017.json do, or None."""
     names = [*label_file.parts[:-1], label_file.stem if label_file.suffix.lower() == ".json" else ""]
     words = (word.rstrip("0123456789") for name in names for word in name.lower().split("_"))
     return next(filter(None, map(SPLITS.get, words)), None)
 
 
 def _listed_splits(root: Path) -> dict[str, str]:
-    """From VOC's ImageSets/Main/val.txt and the like."""
+    """Each picture's split, by its stem, from Pascal VOC's lists such as ImageSets/Main/val.txt."""
     return {
         line.strip(): split
         for listing in root.glob("**/ImageSets/Main/*.txt")
@@ -155,7 +155,8 @@ def _voc(files: list[Path], root: Path, found: LabelledSet) -> list[Path]:
                 x0, y0, x1, y1 = (float(_field(entry, f"bndbox/{key}")) for key in ("xmin", "ymin", "xmax", "ymax"))
                 difficult = entry.findtext("difficult", "").strip() == "1"
                 labels.append(Label(_field(entry, "name"), (x0, y0, x1, y1), difficult))
-            # Files are often renamed after labelling, so the label file's own name comes first.
+            # Look for a picture named like the label file first. The name inside the XML is often out of date, as files
+            # get renamed after labelling.
             picture = find(file.stem + ".jpg", file)
             if not picture.is_file():
                 picture = find(tree.findtext("filename") or picture.name, file)
@@ -173,7 +174,7 @@ def _field(entry: ElementTree.Element, key: str) -> str:
 
 
 def _yolo(root: Path, found: LabelledSet) -> list[Path]:
-    """Pictures without a label file show only background, as in YOLO's own tools."""
+    """Read YOLO labels into `found`. A picture without a label file shows only background, as in YOLO's own tools."""
     places = [*root.rglob("*"), *(folder / name for folder in root.resolve().parents[:2] for name in CLASS_LISTS)]
     listing = next((path for path in places if path.name in CLASS_LISTS and path.is_file()), None)
     if listing is None:
@@ -198,7 +199,7 @@ def _yolo(root: Path, found: LabelledSet) -> list[Path]:
 
 
 def _yolo_label(line: str, names: dict[int, str]) -> Label:
-    """A class and a centre and size, perhaps with a score; or a class and a polygon."""
+    """Parse one line: a class followed either by a centre, a size and perhaps a score, or by a polygon."""
     index, *values = map(float, line.split())
     if len(values) >= 6:
         return Label(names[int(index)], (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])))

@@ -31,7 +31,7 @@ class Sample:
     """The width and height that the labels were drawn on, where the format says."""
 
     def frame(self, kind: CameraKind) -> Frame:
-        """The picture. A detector reads only contrast, so counts need no preset."""
+        """Read the picture. Raw thermal counts need no camera preset here, because a detector uses only contrast."""
         frame = next(read_file(self.path, Camera("visible" if kind == "visible" else None)))
         if frame.status == "unreadable":
             raise UnreadableError(f"{self.path}: {frame.reason}")
@@ -49,7 +49,7 @@ class LabelledSet:
     classes: list[str]
     samples: list[Sample]
     problems: list[str] = field(default_factory=list)
-    """What could not be read."""
+    """A message for each label or file that could not be read."""
 
     def pictured_in(self, folder: Path) -> "LabelledSet":
         """The same labels on other pictures of the same views, matched by name."""

@@ -28,7 +28,10 @@ def relight(picture: Array, rng: np.random.Generator, strength: float) -> Array:
 
 
 def _thermal(grey: Array, rng: np.random.Generator, strength: float) -> Array:
-    """Another tone curve, as another sky, gain or palette gives; uneven warmth; and faults, which must hide nothing."""
+    """Vary a thermogram's tone curve, as another sky, gain or palette would, and add uneven warmth.
+
+    Hot spots are added too, so that the model still recognises equipment that has a fault.
+    """
     height, width = grey.shape
     if rng.random() < 0.3 * strength:
         warmth = cv2.resize(rng.integers(0, 256, (3, 4), np.uint8), (width, height), interpolation=cv2.INTER_CUBIC)

@@ -13,7 +13,10 @@ MAX_LOG_SCALE = math.log(1000 / 16)
 
 
 class Targets(NamedTuple):
-    """B x M boxes, with a class each, or IGNORE for a region to learn nothing from, or PADDING."""
+    """The labelled boxes of a batch: B pictures with M boxes each.
+
+    Each label is a class index, IGNORE for a region to learn nothing from, or PADDING for an unused slot.
+    """
 
     boxes: Tensor
     labels: Tensor
@@ -62,7 +65,10 @@ def decode(offsets: Tensor, references: Tensor) -> Tensor:
 
 
 def survivors_by_matrix(boxes: Tensor, overlap: float, passes: int = 8) -> Tensor:
-    """Greedy suppression of B x N ranked boxes all at once. It is exact for chains of up to `passes` boxes."""
+    """Non-maximum suppression of B x N ranked boxes by matrix products. Returns 1 for each box that is kept.
+
+    It equals the greedy algorithm for chains of up to `passes` overlapping boxes.
+    """
     beats = (iou(boxes[:, :, None], boxes[:, None]) > overlap).triu(1).float()
     alive = boxes.new_ones(boxes.shape[0], 1, boxes.shape[1])
     for _ in range(passes):
@@ -71,7 +77,7 @@ def survivors_by_matrix(boxes: Tensor, overlap: float, passes: int = 8) -> Tenso
 
 
 def strongest(boxes: Tensor, scores: Tensor, overlap: float, count: int, candidates: int) -> tuple[Tensor, Tensor]:
-    """Index of the `count` best boxes that no better one overlaps, and a mask of the places that hold one."""
+    """The indices of the `count` best boxes after non-maximum suppression, and a mask of which indices are valid."""
     _, ranked = scores.topk(min(candidates, int(scores.shape[1])))
     boxes = take(boxes, ranked)
     order = torch.arange(int(ranked.shape[1]), 0, -1, device=boxes.device, dtype=torch.float32)
@@ -85,9 +91,12 @@ def strongest(boxes: Tensor, scores: Tensor, overlap: float, count: int, candida
 
 
 def balanced_sample(positive: Tensor, negative: Tensor, count: int, positive_share: float) -> tuple[Tensor, Tensor]:
-    """Index of `count` random entries of each row, with at most that share positive, and a mask of the real ones."""
+    """The indices of `count` random entries of each row, and a mask of which indices are valid.
+
+    At most `positive_share` of `count` are positive entries, and the rest are negative ones.
+    """
     chance = torch.rand(positive.shape, device=positive.device) * 0.5 + 0.25
-    lucky = (chance * positive).topk(min(math.ceil(count * positive_share), positive.shape[1])).indices
-    chosen = torch.zeros_like(positive).scatter(1, lucky, True) & positive
+    drawn = (chance * positive).topk(min(math.ceil(count * positive_share), positive.shape[1])).indices
+    chosen = torch.zeros_like(positive).scatter(1, drawn, True) & positive
     priority, index = (chosen + chance * negative).topk(min(count, positive.shape[1]))
     return index, priority > 0

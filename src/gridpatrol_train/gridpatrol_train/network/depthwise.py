@@ -1,7 +1,7 @@
 """Depthwise convolutions whose gradients are themselves computed as depthwise convolutions.
 
-On a processor in bfloat16, torch has a fast backward pass only for 3 x 3 at stride 1. The others would take half of a
-MobileNet's training step.
+On a CPU in bfloat16, torch has a fast backward pass only for 3 x 3 kernels at stride 1. Its backward pass for other
+kernels would take half of a MobileNet's training step.
 """
 
 import functools
@@ -13,7 +13,7 @@ from torch.nn import functional
 
 
 class Depthwise(torch.autograd.Function):
-    """A square kernel of odd size, padded by half of it."""
+    """A depthwise convolution with a square kernel of odd size, and padding of half that size."""
 
     @staticmethod
     def forward(context: Any, features: Tensor, kernels: Tensor, stride: int) -> Tensor:
@@ -30,14 +30,17 @@ class Depthwise(torch.autograd.Function):
             spread = torch.zeros_like(features)
             spread[..., ::stride, ::stride] = gradient
         of_features = functional.conv2d(spread, kernels.flip(2, 3), None, 1, side // 2, groups=channels)
-        # Each picture's channel is convolved with its own gradient.
+        # For the kernels' gradient, each channel of each picture is convolved with its own output gradient.
         planes = features.permute(2, 3, 0, 1).reshape(1, height, width, -1).permute(0, 3, 1, 2)
         each = functional.conv2d(planes, gradient.flatten(0, 1)[:, None], None, 1, side // 2, stride, batch * channels)
         return of_features, each[0, :, :side, :side].reshape(batch, channels, 1, side, side).sum(dim=0), None
 
 
 def speed_up(network: nn.Module) -> None:
-    """For training on a processor under bfloat16 autocast. The weights and their names stay as they are."""
+    """Make the network's slow depthwise layers use `Depthwise`, for training on a CPU under bfloat16 autocast.
+
+    The weights and their names are unchanged.
+    """
     for layer in network.modules():
         if type(layer) is nn.Conv2d and layer.groups == layer.in_channels == layer.out_channels > 1:
             side, stride = layer.kernel_size[0], layer.stride[0]

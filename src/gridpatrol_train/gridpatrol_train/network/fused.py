@@ -36,7 +36,7 @@ class FusedTrunk(Trunk):
         self._transformer = spec.backbone.startswith("vit_")
         self.backbone = timm.create_model(spec.backbone, num_classes=0, drop_path_rate=0.1)
         if spec.backbone.startswith("mobilenet"):
-            # The last stage only widens the map for a classifier.
+            # Drop the last stage, which only adds channels for a classifier.
             self.backbone.blocks[-1] = nn.Identity()
         self.backbone.prune_intermediate_layers(1, prune_head=True)
         self.backbone.eval()
@@ -51,7 +51,7 @@ class FusedTrunk(Trunk):
         self.context = SqueezeExcitation(width, width // 4)
         self.detail = None
         if spec.detail and not self._transformer:
-            # Each 2 x 2 block goes through its own weights, where pooling would average it away.
+            # A strided convolution halves the stride-4 map. Pooling would average away the detail that it is there for.
             self.detail = Conv2dNormActivation(fine, width, 2, stride=2, padding=0, activation_layer=None)
         self.proposal_tower = nn.Sequential(Mixer(width), Mixer(width))
 
@@ -59,7 +59,7 @@ class FusedTrunk(Trunk):
         """Four maps, from shallow to deep."""
         if not self._transformer:
             return list(self.backbone.forward_intermediates(image, indices=4, intermediates_only=True))
-        # timm's own pass resamples the positions with a filter that ONNX lacks.
+        # The transformer is run by hand, because timm resamples the position embeddings with a filter that ONNX lacks.
         net, grid = self.backbone, [round(int(side) / TOKEN_STRIDE) for side in image.shape[2:]]
         image = functional.interpolate(image, [side * net.patch_embed.patch_size[0] for side in grid], mode="bilinear")
         tokens = net.patch_embed.proj(image).flatten(2).transpose(1, 2)

@@ -31,7 +31,7 @@ def position_sensitive_pool(maps: Tensor, boxes: Tensor, bins: int) -> Tensor:
 
 
 def vote(pooled: Tensor) -> Tensor:
-    """Every bin has an equal say."""
+    """R-FCN's voting: the mean over all bins."""
     return pooled.mean(dim=3)
 
 
@@ -67,7 +67,7 @@ class RegionHead(nn.Module):
 
 
 def conv5_head(conv5: nn.Module, channels: int, stride: int, classes: int, bins: int) -> RegionHead:
-    """The oil paper's: the ResNet's last stage and its average pool."""
+    """The oil paper's head: the ResNet's last stage and its average pooling, run on each proposal."""
     return RegionHead(nn.Sequential(conv5, nn.AdaptiveAvgPool2d(1), nn.Flatten()), 2 * channels, stride, classes, bins)
 
 

@@ -23,7 +23,7 @@ IMAGENET = (0.485, 0.229), (0.456, 0.224), (0.406, 0.225)
 
 
 class Lesson(NamedTuple):
-    """One training pass: its losses, and what a teacher needs to correct it."""
+    """The result of one training pass: its losses, and the outputs that distillation compares with a teacher's."""
 
     losses: dict[str, Tensor]
     features: Features
@@ -65,15 +65,15 @@ class TwoStage(nn.Module):
 
     def first_stage(self, images: Tensor) -> tuple[Features, Dense]:
         given = images.permute(0, 3, 1, 2).float()
-        # A plane at a time: OpenVINO is slow to broadcast one grey plane to three.
+        # Each colour plane is normalised separately, because OpenVINO is slow to broadcast one grey plane to three.
         colours = given.split(1, dim=1)[::-1] if int(given.shape[1]) == 3 else [given] * 3
         planes = [(plane - 255 * mean) * (1 / 255 / std) for plane, (mean, std) in zip(colours, IMAGENET, strict=True)]
         features = self.trunk(torch.cat(planes, dim=1).contiguous(memory_format=torch.channels_last))
         return features, self.proposer(features.for_proposals)
 
     def second_stage(self, features: Features, regions: Tensor) -> tuple[Tensor, Tensor]:
-        verdicts = self.head(features.for_head, regions)
-        return verdicts[..., :-4], verdicts[..., -4:]
+        outputs = self.head(features.for_head, regions)
+        return outputs[..., :-4], outputs[..., -4:]
 
     @torch.no_grad()
     def _propose(self, dense: Dense, images: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -86,7 +86,8 @@ class TwoStage(nn.Module):
     def learn(self, images: Tensor, targets: Targets) -> Lesson:
         features, dense = self.first_stage(images)
         regions, _, real = self._propose(dense, images, max(self.spec.proposals, 2 * self.spec.samples))
-        # The objects themselves, a little displaced, give the head foreground from the first step.
+        # Add the labelled boxes, slightly displaced, as proposals, so that the head sees foreground from the first
+        # step.
         nudged = decode(torch.randn_like(targets.boxes) * self.offset_scale * 0.6, targets.boxes)
         regions, real = torch.cat([regions, nudged], dim=1), torch.cat([real, targets.labels >= 0], dim=1)
         best, matched = targets.overlaps(regions).max(dim=2)
@@ -110,6 +111,6 @@ class TwoStage(nn.Module):
 
 @torch.no_grad()
 def hardest(regions: Tensor, losses: Tensor, allowed: Tensor, count: int) -> Tensor:
-    """OHEM: a mask of the `count` allowed regions with the highest loss, of which no two are nearly the same."""
+    """Online hard example mining: a mask of the `count` allowed regions with the highest loss, without near copies."""
     index, real = strongest(regions, losses.masked_fill(~allowed, -1), OHEM_OVERLAP, count, regions.shape[1])
     return torch.zeros_like(allowed).scatter(1, index, real) & allowed

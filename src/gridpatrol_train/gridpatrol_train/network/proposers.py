@@ -76,7 +76,10 @@ class AnchorProposer(nn.Module):
 
 @torch.no_grad()
 def match_anchors(anchors: Tensor, targets: Targets) -> tuple[Tensor, Tensor, Tensor]:
-    """Foreground is above IoU 0.7 or the best for an object, and background below 0.3. Also each anchor's object."""
+    """Masks of the foreground and background anchors, and the index of each anchor's object.
+
+    An anchor is foreground if its IoU is above 0.7 or it is an object's best anchor, and background below 0.3.
+    """
     overlaps = targets.overlaps(anchors)
     best, matched = overlaps.max(dim=2)
     best_for_object = ((overlaps == overlaps.amax(dim=1, keepdim=True)) & (overlaps > 0)).any(dim=2)
@@ -85,7 +88,10 @@ def match_anchors(anchors: Tensor, targets: Targets) -> tuple[Tensor, Tensor, Te
 
 
 class PointProposer(nn.Module):
-    """One box a point, scored for each class by how well it is expected to fit. Few such proposals are enough."""
+    """An anchor-free proposer, which predicts one box at each point of the map.
+
+    Its score for each class estimates how well the box fits, so that few proposals are needed.
+    """
 
     candidates = 500
     knows_classes = True
@@ -101,7 +107,7 @@ class PointProposer(nn.Module):
 
     def forward(self, features: Tensor) -> Dense:
         points = grid_points(features, self.stride)[None]
-        # The logarithm of a distance needs more digits than half precision has.
+        # The offsets are log distances, which need more precision than bfloat16 has.
         with torch.autocast(features.device.type, enabled=False):
             offsets = _rows(self.reach(features.float()), 4)
         reach = (offsets.clamp(max=6).exp() - 0.5) * self.stride
@@ -118,9 +124,10 @@ class PointProposer(nn.Module):
 
     @torch.no_grad()
     def _assign(self, dense: Dense, targets: Targets) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Give each object the points in it that already predict it best, with a preference for its middle.
+        """Assign to each object the points inside it that already predict it best, preferring those near its middle.
 
-        For each point: its weight, the best IoU reached on its object, that object, and whether it is ignored.
+        Returns four values for each point: its weight, the best IoU that any point reaches on its object, that object's
+        index, and whether the point is ignored.
         """
         boxes = targets.boxes[:, :, None]
         half = ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=0.6 * self.stride)
@@ -142,6 +149,6 @@ class PointProposer(nn.Module):
 
 
 def quality_focal_loss(logits: Tensor, wanted: Tensor) -> Tensor:
-    """Cross-entropy against soft targets, fading as the prediction nears them."""
+    """Cross-entropy against soft targets, weighted by the squared error so that good predictions count little."""
     entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
     return entropy * (logits.sigmoid() - wanted).square()

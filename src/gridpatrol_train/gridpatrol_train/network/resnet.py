@@ -43,7 +43,10 @@ class ResNetTrunk(Trunk):
         return Features(conv4, self.reduce(conv5), conv5)
 
     def load_imagenet(self, weights: dict[str, Tensor]) -> None:
-        """Blocks that the weights lack, as when a ResNet-101 starts from a ResNet-50, begin as the identity."""
+        """Load ImageNet weights.
+
+        Blocks that the weights lack, as when a ResNet-101 starts from a ResNet-50, begin as the identity.
+        """
         own = self.backbone.state_dict()
         new_stem = "conv1.weight" not in own
         usable = {key: value for key, value in weights.items() if key in own and not (new_stem and key[:3] == "bn1")}
@@ -56,7 +59,11 @@ class ResNetTrunk(Trunk):
 
 
 def _change_stem(net: nn.Module, stem: Stem) -> None:
-    """-a: the first convolution has stride 1. -b: and no max-pooling. -c: and three 3 x 3 for the 7 x 7."""
+    """Apply one of the oil paper's stems.
+
+    Stem a gives the first convolution stride 1. Stem b also removes the max-pooling. Stem c also replaces the 7 x 7
+    convolution with three 3 x 3 ones.
+    """
     if stem != "plain":
         net.conv1 = nn.Conv2d(3, 64, 7, stride=1, padding=3, bias=False)
     if stem in ("b", "c"):
@@ -67,7 +74,7 @@ def _change_stem(net: nn.Module, stem: Stem) -> None:
 
 
 def _dilate(conv5: nn.Module) -> None:
-    """Keep conv4's resolution. Convolutions after the one that had the stride keep their reach by dilation."""
+    """Remove conv5's stride, so that it keeps conv4's resolution. Dilation preserves the receptive field."""
     for conv in conv5.modules():
         if isinstance(conv, nn.Conv2d):
             if conv.stride == (1, 1) and conv.kernel_size == (3, 3):

@@ -1,4 +1,4 @@
-"""Distillation: larger models correct a light one on every picture that it sees, labelled or not."""
+"""Distillation: a light model learns to imitate larger ones on every picture, labelled or not."""
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,10 @@ from gridpatrol_train.network.proposers import quality_focal_loss
 
 
 class Teachers(nn.Module):
-    """Holds the trainable adapters from the student's features to each teacher's. The teachers stay as they are."""
+    """Computes the distillation losses.
+
+    The teachers are frozen. Only the adapters, which map the student's features to each teacher's, are trained.
+    """
 
     def __init__(self, student: TwoStage, teachers: list[TwoStage]) -> None:
         super().__init__()
@@ -26,28 +29,32 @@ class Teachers(nn.Module):
     def forward(self, images: Tensor, lesson: Lesson) -> dict[str, Tensor]:
         with torch.no_grad():
             views = [teacher.first_stage(images) for teacher in self._teachers]
-            verdicts = [
+            class_scores = [
                 teacher.second_stage(features, lesson.regions)[0].softmax(dim=2)
                 for teacher, (features, _) in zip(self._teachers, views, strict=True)
             ]
             each = torch.stack([dense.logits.sigmoid() for _, dense in views])
-            scores, say = each.mean(dim=0), each.amax(dim=3, keepdim=True) + 1e-6
-            boxes = (torch.stack([dense.boxes for _, dense in views]) * say).sum(dim=0) / say.sum(dim=0)
+            scores, confidence = each.mean(dim=0), each.amax(dim=3, keepdim=True) + 1e-6
+            boxes = (torch.stack([dense.boxes for _, dense in views]) * confidence).sum(dim=0) / confidence.sum(dim=0)
             weight = scores.amax(dim=2).square()
         box = (generalized_box_iou_loss(lesson.dense.boxes, boxes) * weight).sum() / weight.sum().clamp(min=1)
-        verdict = functional.kl_div(lesson.logits.log_softmax(dim=2), torch.stack(verdicts).mean(0), reduction="none")
+        class_loss = functional.kl_div(
+            lesson.logits.log_softmax(dim=2), torch.stack(class_scores).mean(0), reduction="none"
+        )
         own = functional.avg_pool2d(lesson.features.for_head, 2)
         own = torch.cat([own, functional.interpolate(lesson.features.deepest, own.shape[2:])], dim=1)
-        unlike = [_unlike(adapter(own), view[0].deepest) for adapter, view in zip(self.adapters, views, strict=True)]
+        distances = [
+            _cosine_distance(adapter(own), view[0].deepest) for adapter, view in zip(self.adapters, views, strict=True)
+        ]
         return {
             "teacher's scores": 4 * quality_focal_loss(lesson.dense.logits, scores).sum() / weight.sum().clamp(min=8),
             "teacher's boxes": 2 * box,
-            "teacher's classes": 2 * verdict.sum(dim=2).mean(),
-            "teacher's features": 4 * torch.stack(unlike).mean(),
+            "teacher's classes": 2 * class_loss.sum(dim=2).mean(),
+            "teacher's features": 4 * torch.stack(distances).mean(),
         }
 
 
-def _unlike(own: Tensor, theirs: Tensor) -> Tensor:
+def _cosine_distance(own: Tensor, theirs: Tensor) -> Tensor:
     """Cosine distance between two maps, on the coarser one's grid, with the teacher's channels standardised."""
     size = min(own.shape[2], theirs.shape[2]), min(own.shape[3], theirs.shape[3])
     own, theirs = (functional.interpolate(features.float(), size, mode="bilinear") for features in (own, theirs))
