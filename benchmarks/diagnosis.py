@@ -1,24 +1,41 @@
-"""The thermal diagnosis on real frames, as they are and with injected faults."""
+"""The thermal diagnosis with default options: on real frames as they are, and with injected faults."""
 
+import functools
 import json
 import os
 from argparse import ArgumentParser
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from faults import CLASSES, GRADES, Case, can_hold, inject
+import yaml
+from faults import CLASSES, CONDITIONS, GRADES, Case, can_hold, hot_clamp, inject
 
-from gridpatrol.chain import Diagnoser, detected, inspect, segmented
+from gridpatrol.chain import Diagnoser, detected, segmented
 from gridpatrol.detection.detector import Detection, Detector, DetectorSettings
-from gridpatrol.geometry import contains, iou
+from gridpatrol.findings import SEVERITY, Finding
+from gridpatrol.geometry import Box, contains, cover, iou
 from gridpatrol.imaging.cameras import Camera
-from gridpatrol.imaging.frame import Frame
+from gridpatrol.imaging.frame import Array, Frame
 from gridpatrol.imaging.sources import Recording
 from gridpatrol.inspection import Inspection
-from gridpatrol.inspectors.settings import RobotContext
+
+Inspect = Callable[[Array], Inspection]
+UNMARKED = Path(__file__).with_name("unmarked_faults.yaml")
+OTHER_VIEWS: dict[str, Callable[[Array], Array]] = {
+    "shifted by 4 pixels": lambda celsius: np.pad(celsius, ((0, 0), (4, 0)), "edge")[:, :-4],
+    "mirrored": np.fliplr,
+}
+
+
+def inspecting(detector: Detector, diagnoser: Diagnoser) -> Inspect:
+    return lambda celsius: diagnoser(detected(segmented(_frame(celsius)), detector))
+
+
+def _frame(celsius: Array) -> Frame:
+    return Frame("frame", "thermal", np.ascontiguousarray(celsius, np.float32))
 
 
 def read_boxes(path: Path) -> dict[str, list[Detection]]:
@@ -32,30 +49,69 @@ def read_boxes(path: Path) -> dict[str, list[Detection]]:
     return {Path(image["file_name"]).name: boxes[image["id"]] for image in coco["images"]}
 
 
+@functools.cache
+def _unmarked(folder: Path) -> dict[str, list[Box]]:
+    return yaml.safe_load(UNMARKED.read_bytes())[folder.name]
+
+
 def healthy_scenes(folder: Path) -> list[tuple[Frame, list[Detection]]]:
-    """The frames that have labelled equipment and no marked hot spot."""
+    """The frames that have labelled equipment and no hot spot, marked or not."""
     marked, labelled = read_boxes(folder / "hot_spots.json"), read_boxes(folder / "equipment.json")
     frames = {Path(frame.source).name: frame for frame in Recording([folder / "thermal"], Camera("centikelvin"))}
-    return [(frame, labelled[name]) for name, frame in frames.items() if name in labelled and not marked[name]]
+    healthy = (name for name in frames if name in labelled and not marked[name] and name not in _unmarked(folder))
+    return [(frames[name], labelled[name]) for name in healthy]
 
 
-def as_they_are(inspections: list[Inspection], marked: dict[str, list[Detection]]) -> dict[str, float]:
-    """Shares of the marked hot spots found, and of the unmarked frames with findings; stray peaks a frame."""
-    found = stray = 0
-    unmarked = []
-    for inspection in inspections:
-        boxes = [spot.box for spot in marked[Path(inspection.frame.source).name]]
-        peaks = [spot.peak for spot in inspection.hot_spots]
-        found += sum(any(contains(box, peak) for peak in peaks) for box in boxes)
-        stray += sum(not any(contains(box, peak) for box in boxes) for peak in peaks)
-        if not boxes:
-            unmarked.append(inspection.findings)
-    return {
-        "marked hot spots found": found / sum(map(len, marked.values())),
-        "peaks outside them, a frame": stray / len(inspections),
-        "unmarked frames with a firm finding": np.mean([any(not f.provisional for f in each) for each in unmarked]),
-        "unmarked frames with any finding": np.mean([bool(each) for each in unmarked]),
-    }
+def is_right(finding: Finding, faults: list[Box]) -> bool:
+    if finding.peak:
+        return any(contains(box, finding.peak, 2) for box in faults)
+    return finding.label != "transformer" and any(cover(box, finding.box) > 0.6 for box in faults)
+
+
+def as_they_are(folder: Path, inspect: Inspect) -> dict[str, tuple[int, int]]:
+    """Each figure as a count and its total."""
+    marked, unmarked = read_boxes(folder / "hot_spots.json"), _unmarked(folder)
+    outcomes: dict[str, list[float]] = {}
+
+    def count(name: str, *values: float) -> None:
+        outcomes.setdefault(name, []).extend(values)
+
+    for frame in Recording([folder / "thermal"], Camera("centikelvin")):
+        inspection, name = inspect(frame.pixels), Path(frame.source).name
+        marks, peaks = [mark.box for mark in marked[name]], [spot.peak for spot in inspection.hot_spots]
+        count("marked hot spots found", *(any(contains(box, peak) for peak in peaks) for box in marks))
+        count("hot spots outside the marks, and frames", sum(not any(contains(b, p) for b in marks) for p in peaks))
+        wrong = [not is_right(finding, marks + unmarked.get(name, [])) for finding in inspection.findings]
+        firm = [not finding.provisional and finding.grade != "unknown" for finding in inspection.findings]
+        count("wrong findings", *wrong)
+        count("wrong and firm findings", *np.logical_and(wrong, firm))
+        for words, view in OTHER_VIEWS.items():
+            grades = {inspection.grade, inspect(view(frame.pixels)).grade}
+            if grades != {"normal"}:
+                count(f"frames with a finding whose grade changes when {words}", len(grades) > 1)
+    return {name: (int(sum(values)), len(values)) for name, values in outcomes.items()}
+
+
+def hot_clamps(
+    scenes: list[tuple[Frame, list[Detection]]], inspect: Inspect, count: int, seed: int
+) -> dict[str, tuple[int, int]]:
+    """How many are graded at least as high as the rule table asks, under each condition."""
+    targets = [(frame, part, parts) for frame, parts in scenes for part in parts if part.label == "connector"]
+    targets = [target for target in targets if can_hold(target[1], target[2], "current")]
+    shares = {}
+    for condition in CONDITIONS:
+        rng, outcomes = np.random.default_rng(seed), list[bool]()
+        while len(outcomes) < count:
+            frame, target, parts = targets[rng.integers(len(targets))]
+            if case := hot_clamp(rng, frame.pixels, target, parts, condition):
+                outcomes.append(SEVERITY[grade_given(case, inspect(case.celsius))] >= SEVERITY[case.grade])
+        shares[condition] = sum(outcomes), count
+    return shares
+
+
+def print_shares(shares: dict[str, tuple[int, int]]) -> None:
+    for name, (count, total) in shares.items():
+        print(f"  {name}: {count} of {total}, {count / max(total, 1):.1%}")
 
 
 def cases(scenes: list[tuple[Frame, list[Detection]]], each: int, seed: int) -> Iterator[tuple[Case, list[Detection]]]:
@@ -101,26 +157,27 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=50, help="cases of each heating type and grade")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", default="thermal")
+    parser.add_argument("--only", choices=["real", "clamps", "injected"])
+    parser.add_argument("--labelled-boxes", action="store_true", help="inject with the labels in place of the detector")
     args = parser.parse_args()
-    folder = Path(os.environ["GRIDPATROL_DATA"], "substation", args.split)
-    frames = list(Recording([folder / "thermal"], Camera("centikelvin")))
-    marked = read_boxes(folder / "hot_spots.json")
-    detector, diagnoser = Detector(DetectorSettings(model=args.model)), Diagnoser()
-    print(f"{len(frames)} real frames, as they are")
-    for name, value in as_they_are([inspect(frame, detector, diagnoser) for frame in frames], marked).items():
-        print(f"  {name}: {value:.3f}")
-    counts: dict[str, Counter[tuple[str, str, str]]] = {"labelled": Counter(), "detector's": Counter()}
-    for case, parts in cases(healthy_scenes(folder), args.each, args.seed):
-        start = segmented(Frame("injected", "thermal", case.celsius.astype(np.float32)))
-        for boxes, inspection in zip(
-            counts, (replace(start, detections=parts), detected(start, detector)), strict=True
-        ):
-            counts[boxes][
-                case.heating, case.grade, grade_given(case, diagnoser(inspection, context=RobotContext(case.ambient)))
-            ] += 1
-    for boxes, count in counts.items():
-        print(f"Injected faults, with the {boxes} boxes (rows: injected; columns: found)")
-        print_confusion(count)
+    folder, diagnoser = Path(os.environ["GRIDPATROL_DATA"], "substation", args.split), Diagnoser()
+    inspect = inspecting(Detector(DetectorSettings(model=args.model)), diagnoser)
+    if args.only in (None, "real"):
+        print("Real frames, as they are")
+        print_shares(as_they_are(folder, inspect))
+    if args.only in (None, "clamps"):
+        print("Injected hot clamps that are graded high enough")
+        print_shares(hot_clamps(healthy_scenes(folder), inspect, 3 * args.each, args.seed))
+    if args.only in (None, "injected"):
+        counts = Counter[tuple[str, str, str]]()
+        for case, parts in cases(healthy_scenes(folder), args.each, args.seed):
+            if args.labelled_boxes:
+                inspection = diagnoser(replace(segmented(_frame(case.celsius)), detections=parts))
+            else:
+                inspection = inspect(case.celsius)
+            counts[case.heating, case.grade, grade_given(case, inspection)] += 1
+        print("Injected faults (rows: injected; columns: found)")
+        print_confusion(counts)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 The limits here are written out from the rule tables, and nothing of the diagnosis is used to place or size a fault.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ LIMITS = {"connector": (80, 110), "disconnector": (90, 130), "transformer": (85,
 OTHER_LIMITS = 55, 80
 BODY_LIMITS = {"surge_arrester": (0.5, 1.0)}
 OTHER_BODY_LIMITS = 2.0, 3.0
+CONDITIONS = ("plain", "on warm ground", "in a close-up")
 MARGIN = 0.1
 SMALL_RISE = 15
 MIN_SIDE = 10
@@ -107,6 +108,59 @@ def inject(
     else:
         _warm_body(celsius, target.box, rng.uniform(*excess[grade]))
     return Case(celsius, ambient, target, place, heating, grade)
+
+
+def hot_clamp(
+    rng: np.random.Generator, celsius: Array, target: Detection, parts: list[Detection], condition: str
+) -> Case | None:
+    """A clamp 18 to 45 K over the air and below Ts, so only a comparison finds it. Its sisters are left as they are.
+
+    Its grade is the one that it deserves at least: by its warmest sister, and 10 % short of any threshold.
+    """
+    place = _free_place(rng, celsius, target, parts)
+    if place is None:
+        return None
+    ambient = float(rng.uniform(5, 25))
+    celsius = celsius + np.float32(ambient - np.median([_body(celsius, part.box) for part in parts]))
+    t1, t2 = ambient + rng.uniform(18, 45), max(celsius[window(unit.box)].max() for unit in like_units(target, parts))
+    delta = (t1 - t2) / (t1 - ambient)
+    if delta < (1 + MARGIN) * 0.35:
+        return None
+    _add_spot(celsius, place, t1, rng.uniform(3, 6))
+    case = Case(celsius, ambient, target, place, "current", "serious" if delta >= (1 + MARGIN) * 0.8 else "general")
+    if condition == "on warm ground":
+        return _with_warm_ground(rng, case)
+    return _close_up(rng, case) if condition == "in a close-up" else case
+
+
+def _with_warm_ground(rng: np.random.Generator, case: Case) -> Case | None:
+    """The lowest quarter to half of the frame becomes gravel, which the sun has warmed by 15 to 35 K.
+
+    Half of the time the equipment stands in front of it, and otherwise it hides the equipment's feet.
+    """
+    celsius = case.celsius.copy()
+    horizon = int(rng.uniform(0.5, 0.75) * len(celsius))
+    if case.target.box[3] > horizon - 5:
+        return None
+    gravel = (
+        case.ambient + rng.uniform(15, 35) + cv2.GaussianBlur(rng.normal(0, 10, celsius[horizon:].shape), (0, 0), 1.5)
+    )
+    showing = ((case.ambient - 2 - celsius[horizon:]) / 3).clip(0, 1) if rng.random() < 0.5 else 1
+    celsius[horizon:] += showing * (gravel - celsius[horizon:])
+    return replace(case, celsius=celsius)
+
+
+def _close_up(rng: np.random.Generator, case: Case) -> Case:
+    """The view round the clamp, enlarged two to four times, so that its sisters are often out of view."""
+    zoom, (height, width) = rng.uniform(2, 4), case.celsius.shape
+    sides = np.array([width, height])
+    shift = (rng.uniform(0.35, 0.65, 2) * sides - zoom * np.add(case.place, 0.5)).clip(sides * (1 - zoom), 0)
+    matrix = np.c_[zoom * np.eye(2), shift + (zoom - 1) / 2]
+    celsius = cv2.warpAffine(case.celsius, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    celsius += rng.normal(0, 0.05, celsius.shape).astype(np.float32)
+    x0, y0, x1, y1 = (zoom * np.array(case.target.box) + np.tile(shift, 2)).tolist()
+    x, y = (zoom * np.add(case.place, 0.5) + shift).astype(int).tolist()
+    return replace(case, celsius=celsius, target=replace(case.target, box=(x0, y0, x1, y1)), place=(x, y))
 
 
 def _free_place(rng: np.random.Generator, celsius: Array, target: Detection, parts: list[Detection]) -> Pixel | None:

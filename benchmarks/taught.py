@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 import yaml
-from diagnosis import healthy_scenes
+from diagnosis import healthy_scenes, print_shares
 from faults import CLASSES, GRADES, can_hold, inject, like_units
 
 from gridpatrol.alignment.reference import Reference
@@ -22,8 +22,8 @@ from gridpatrol.geometry import cover
 from gridpatrol.imaging.cameras import Camera, centikelvin
 from gridpatrol.imaging.frame import Array, Frame
 from gridpatrol.inspection import Inspection
-from gridpatrol.inspectors.settings import DiagnosisSettings, RobotContext
-from gridpatrol.inspectors.thermal.parts import unlike
+from gridpatrol.inspectors.settings import DiagnosisSettings
+from gridpatrol.inspectors.thermal.shapes import unlike
 from gridpatrol_sim.oil import marks
 from gridpatrol_sim.oil.layer import Layer, noise
 
@@ -68,6 +68,7 @@ def as_parts(units: list[Detection], others: list[Detection]) -> list[dict[str, 
 def faults_by_asset(data: Path, split: str, each: int, seed: int, folder: Path) -> Counter[tuple[str, str, str]]:
     """Counts by heating, grade put on, and outcome: the grade given, or that a sister was blamed."""
     rng, scenes, counts = np.random.default_rng(seed), healthy_scenes(data / "substation" / split), Counter[Any]()
+    detector = Detector(DetectorSettings())
     for heating in CLASSES:
         targets = [(frame, part, parts) for frame, parts in scenes for part in parts if can_hold(part, parts, heating)]
         for grade in GRADES:
@@ -89,8 +90,8 @@ def faults_by_asset(data: Path, split: str, each: int, seed: int, folder: Path) 
                 season = rng.uniform(-10, 10)
                 diagnoser = taught(folder, centikelvin(sound.celsius + season), "centikelvin", as_parts(units, parts))
                 seen += rng.normal(0, 0.05, seen.shape).astype(np.float32)
-                inspection = diagnoser(segmented(Frame("visit", "thermal", seen)), context=RobotContext(case.ambient))
-                given = {finding.asset: finding.grade for finding in inspection.findings}
+                inspection = diagnoser(detected(segmented(Frame("visit", "thermal", seen)), detector))
+                given = {finding.asset: finding.grade for finding in reversed(inspection.findings)}
                 blamed = any(given.get(str(sister), "normal") in GRADES[1:] for sister in range(1, len(units)))
                 counts[heating, grade, "a sister blamed" if blamed else given.get("0", "normal")] += 1
     return counts
@@ -194,11 +195,6 @@ def stains(
                 found = [each for each in found if cover(each, box) > 0.5]
             outcomes.setdefault(kind, []).append(bool(found))
     return {name: (sum(each), len(each)) for name, each in outcomes.items()}
-
-
-def print_shares(shares: dict[str, tuple[int, int]]) -> None:
-    for name, (count, total) in shares.items():
-        print(f"  {name}: {count} of {total}, {count / total:.1%}")
 
 
 def main() -> None:

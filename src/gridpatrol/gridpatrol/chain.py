@@ -15,6 +15,7 @@ from gridpatrol.inspection import Inspection
 from gridpatrol.inspectors.base import Inspector, View, reader_of
 from gridpatrol.inspectors.registry import inspector_types, site_model
 from gridpatrol.inspectors.settings import NO_CONTEXT, DiagnosisSettings, RobotContext
+from gridpatrol.inspectors.thermal.spots.dead_pixels import DeadPixelTracker
 from gridpatrol.inspectors.thermal.spots.segmenter import segment
 from gridpatrol.site.loading import SiteFile, load_site
 
@@ -122,10 +123,11 @@ def inspect_all(
     frames: Iterable[Frame], detectors: Mapping[CameraKind, Detector], diagnoser: Diagnoser, workers: int
 ) -> Iterator[Inspection]:
     """Many frames, in order. A frame on each core is faster than all cores on each frame."""
+    tracker = DeadPixelTracker()
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Inspection]] = deque()
         for frame in frames:
-            pending.append(pool.submit(inspect, frame, detectors[frame.kind], diagnoser))
+            pending.append(pool.submit(inspect, tracker.mark(frame), detectors[frame.kind], diagnoser))
             if len(pending) > workers:
                 yield pending.popleft().result()
         for future in pending:

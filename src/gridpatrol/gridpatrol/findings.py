@@ -60,6 +60,10 @@ class Details:
         """Headings and sentences, shown after the rule that fired."""
         return []
 
+    def marks(self) -> list[tuple[str, Pixel]]:
+        """Other places that the finding rests on, each with a short name, to draw on its picture."""
+        return []
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrendDetails(Details):

@@ -76,7 +76,7 @@ def _record(item: Detection | HotSpot | Measurement) -> dict[str, Any]:
 def _temperatures(frame: Frame) -> dict[str, float] | None:
     if not frame.has_temperatures:
         return None
-    values = frame.pixels.ravel()
+    values = frame.mended.ravel()
     values = values[~np.isnan(values)] if np.isnan(values.min()) else values.copy()
     values.partition(values.size // 2)
     figures = {"min": values.min(), "median": values[values.size // 2], "max": values.max()}

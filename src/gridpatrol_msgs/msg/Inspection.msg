@@ -10,6 +10,8 @@ sensor_msgs/Image image   # 32FC1 in degrees Celsius for a thermal frame that is
 float64 ceiling           # the temperature at which the camera clips
 bool painted              # the temperatures were read off false colours
 float64 taken             # seconds since 1970, where a recording tells, and on recent_findings; otherwise 0
+float64[<=1] air          # the air temperature that was entered in the camera, where its file tells
+uint32[] dead_pixels      # indices into the flattened image of the pixels that are left out of every reading
 
 HotSpot[] hot_spots
 vision_msgs/Detection2D[] detections

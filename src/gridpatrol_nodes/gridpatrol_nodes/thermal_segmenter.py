@@ -6,6 +6,7 @@ from gridpatrol.chain import segmented
 from gridpatrol.errors import UsageError
 from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
+from gridpatrol.inspectors.thermal.spots.dead_pixels import DeadPixelTracker
 from gridpatrol_msgs import msg
 from gridpatrol_nodes.settings import HeadSettings
 from gridpatrol_nodes.stage import Stage
@@ -21,8 +22,9 @@ class ThermalSegmenter(Stage):
         camera = Camera(settings)
         if camera.kind != "thermal":
             raise UsageError("the segmenter needs a thermal camera's preset; colour images go straight to the detector")
+        self._dead_pixels = DeadPixelTracker()
         self._output = self.create_publisher(msg.Inspection, "thermal/segmented", qos.chain(settings.replay))
         self._input = CameraInput(self, settings, camera, self._segment)
 
     def _segment(self, frame: Frame, header: Header) -> None:
-        self._output.publish(inspection_message(segmented(frame), header, number=self.number))
+        self._output.publish(inspection_message(segmented(self._dead_pixels.mark(frame)), header, number=self.number))

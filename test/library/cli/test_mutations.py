@@ -99,7 +99,7 @@ def test_a_file_beyond_the_limits_is_refused(tmp_path, read, content):
     with pytest.raises(UsageError) as refusal:
         read(str(tmp_path / "a.yaml"))
     # The folder is named after this test, so its path would match whatever the reason was.
-    assert re.search(r"nested|limit|more than|no anchor", str(refusal.value).replace(str(tmp_path), ""))
+    assert re.search(r"nest(ed|ing)|limit|more than|no anchor", str(refusal.value).replace(str(tmp_path), ""))
 
 
 @pytest.mark.parametrize("kind", ["table", "site", "rules", "defects", "delivery", "readings", "limits"])

@@ -14,7 +14,7 @@ from gridpatrol.imaging.cameras import Camera
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
 from gridpatrol.inspectors.settings import DiagnosisSettings, RobotContext
-from gridpatrol.inspectors.thermal.taught import corrected
+from gridpatrol.inspectors.thermal.emissivity import corrected
 from gridpatrol_sim.bay import render_bay, write_centikelvin
 from gridpatrol_sim.yard import oil_photo
 

@@ -7,7 +7,7 @@ from gridpatrol.chain import Diagnoser
 from gridpatrol.detection.detector import Detection
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
-from gridpatrol.inspectors.defect_rules import load_defect_rules
+from gridpatrol.inspectors.defect_rules import RENDERED_NOTE, load_defect_rules
 
 RULES, DIAGNOSER = load_defect_rules("default"), Diagnoser()
 PHOTO = Frame("photo", "visible", np.zeros((480, 640, 3), np.uint8))
@@ -60,4 +60,4 @@ def test_insulators_and_classes_of_the_users_own():
 
 def test_a_doubt_makes_a_finding_provisional():
     (finding,), _ = examine(("tank", LEFT), rendered=True)
-    assert (finding.provisional, finding.notes) == (True, ("too dark",))
+    assert (finding.provisional, finding.notes) == (True, (RENDERED_NOTE,))

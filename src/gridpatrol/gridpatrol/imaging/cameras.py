@@ -18,6 +18,8 @@ from gridpatrol.resources import CONFIG, Strict, read_yaml, validate
 Unit = Literal["C", "K", "F"]
 UNITS: dict[Unit, tuple[float, float]] = {"C": (1.0, 0.0), "K": (1.0, -273.15), "F": (5 / 9, -160 / 9)}
 PLAUSIBLE_MEDIAN = (-60.0, 200.0)
+COLDEST_SKY, COLDEST_EQUIPMENT = -100.0, -45.0
+"""°C. A clear winter sky can fill most of a frame, so a colder median is real if equipment stands out from it."""
 PLAUSIBLE_PIXEL = (-200.0, 1e5)
 
 
@@ -130,10 +132,11 @@ def measured(source: str, celsius: Array, ceiling: float = math.inf) -> Frame:
     if not (celsius.min() > low and celsius.max() < high):
         celsius = np.where((celsius > low) & (celsius < high), celsius, np.float32(np.nan))
     values = sample(celsius)
-    coldest, median, hottest = quantiles(values, 0, 0.5, 1)
+    coldest, median, warm, hottest = quantiles(values, 0, 0.5, 0.99, 1)
     if np.isnan(values).mean() > 0.5:
         return _unmeasured(source, celsius, "most pixels hold no possible temperature")
-    if not PLAUSIBLE_MEDIAN[0] <= median <= PLAUSIBLE_MEDIAN[1]:
+    under_cold_sky = COLDEST_SKY <= median < PLAUSIBLE_MEDIAN[0] and warm >= max(COLDEST_EQUIPMENT, median + 15)
+    if not (PLAUSIBLE_MEDIAN[0] <= median <= PLAUSIBLE_MEDIAN[1] or under_cold_sky):
         hint = ", as if it were in kelvin (the preset 'kelvin' reads floats in K)" if 213 < median < 350 else ""
         return _unmeasured(source, celsius, f"the scene's median of {median:.0f} °C is implausible{hint}")
     if coldest == hottest and np.nanmin(celsius) == np.nanmax(celsius):

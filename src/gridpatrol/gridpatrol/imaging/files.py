@@ -64,7 +64,8 @@ def time_taken(path: Path) -> float | None:
 def read_image(source: str, data: bytes, camera: Camera) -> Frame:
     """The frame in the bytes of a JPEG, PNG or the like."""
     if camera.kind == "thermal" and radiometric.is_flir(data):
-        return measured(source, *radiometric.read_flir(data, camera.settings))
+        celsius, ceiling, air = radiometric.read_flir(data, camera.settings)
+        return replace(measured(source, celsius, ceiling), air=air)
     frame = camera.frame(source, decode(data))
     if frame.kind == "thermal" and not frame.has_temperatures and radiometric.is_dji(data):
         return replace(frame, reason=radiometric.DJI_REASON)

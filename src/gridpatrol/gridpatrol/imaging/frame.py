@@ -1,10 +1,12 @@
 """One picture, on its way through the chain."""
 
+import functools
 import math
 import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,9 +16,10 @@ Status = Literal["ok", "unmeasured", "unreadable"]
 
 MAX_PIXELS = 100_000_000
 MIN_SIDE = 8
+NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Frame:
     """A thermal frame whose status is `ok` holds float32 °C, with NaN where a pixel has no reading.
 
@@ -36,6 +39,20 @@ class Frame:
     """The temperatures were read off false colours, among which a colour bar may be."""
     taken: float | None = None
     """Seconds since 1970, where a recording tells."""
+    air: float | None = None
+    """The air temperature that somebody entered in the camera, where its file tells."""
+    dead_pixels: tuple[int, ...] = ()
+    """Faulty pixels of the sensor, as indices into the flattened frame. `pixels` keeps what they read."""
+
+    @functools.cached_property
+    def mended(self) -> Array:
+        """The pixels to measure on: each dead one has the value of its warmest neighbour."""
+        if not self.dead_pixels:
+            return self.pixels
+        mended = self.pixels.copy()
+        known = np.nan_to_num(self.pixels, nan=float(np.nanmin(self.pixels)))
+        mended.put(self.dead_pixels, cv2.dilate(known, NEIGHBOURS).take(self.dead_pixels))
+        return mended
 
     @property
     def has_temperatures(self) -> bool:

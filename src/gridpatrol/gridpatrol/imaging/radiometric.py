@@ -17,6 +17,8 @@ RAW_DATA, CAMERA_INFO = 1, 32
 RECORD_HEADER = 32
 RAW_LIMITS = 784
 BIG_ENDIAN = b"\x00\x02"
+FACTORY_AIR = 20.0
+"""°C. A FLIR camera stores this air temperature until somebody changes it."""
 
 DJI_REASON = "DJI's radiometric JPEG needs DJI's Thermal SDK: export it as a float TIFF or a table of temperatures"
 
@@ -29,8 +31,8 @@ def is_dji(data: bytes) -> bool:
     return data.startswith(b"\xff\xd8") and b"drone-dji" in data
 
 
-def read_flir(data: bytes, settings: CameraSettings) -> tuple[Array, float]:
-    """The temperatures in °C, and the one at which the sensor clips."""
+def read_flir(data: bytes, settings: CameraSettings) -> tuple[Array, float, float | None]:
+    """In °C: the temperatures, the one at which the sensor clips, and the air's if somebody has entered it."""
     from flyr import FlyrThermogram, records, thermal
 
     try:
@@ -39,6 +41,7 @@ def read_flir(data: bytes, settings: CameraSettings) -> tuple[Array, float]:
         stream = _little_endian(stream, index)
         raw = _smoother(thermal.parse_raw_data(stream, index[RAW_DATA])[2].astype(np.uint16))
         info = thermal.parse_camera_info(stream, index[CAMERA_INFO])
+        air = round(float(info["atmospheric_temperature"]) - 273.15, 1)
         reflected = None if settings.reflected is None else settings.reflected + 273.15
         chosen = {
             "emissivity": settings.emissivity,
@@ -51,7 +54,8 @@ def read_flir(data: bytes, settings: CameraSettings) -> tuple[Array, float]:
             ceiling = float(FlyrThermogram(np.array([[info["raw_value_range_max"] - 0.5]]), info).celsius[0, 0])
     except (ValueError, LookupError, ArithmeticError, OSError, struct.error) as error:
         raise UnreadableError(f"the FLIR data in this JPEG is damaged or holds no temperatures ({error})") from error
-    return celsius, ceiling if math.isfinite(ceiling) else math.inf
+    entered = math.isfinite(air) and air != FACTORY_AIR
+    return celsius, ceiling if math.isfinite(ceiling) else math.inf, air if entered else None
 
 
 def embedded_photo(path: Path) -> Array | None:

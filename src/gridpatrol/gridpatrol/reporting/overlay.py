@@ -32,7 +32,9 @@ FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 def caption(finding: Finding) -> str:
     """Such as 'critical: connector 118.2 C'. It is plain ASCII, which OpenCV's and RViz's fonts need."""
     reading = f" {finding.headline}".rstrip().replace("°", "")
-    return f"{finding.grade}{'?' * finding.provisional}: {finding.title}{reading}".encode("ascii", "replace").decode()
+    return f"{finding.grade}{'?' if finding.provisional else ''}: {finding.title}{reading}".encode(
+        "ascii", "replace"
+    ).decode()
 
 
 def annotate(inspection: Inspection) -> Array:
@@ -51,6 +53,10 @@ def annotate(inspection: Inspection) -> Array:
         cv2.drawMarker(canvas, centre, (255, 255, 0), cv2.MARKER_CROSS, 11)
     for finding in reversed([finding for finding in inspection.findings if area(finding.box)]):
         _outline(canvas, finding.box, factor, GRADE_COLOURS[finding.grade], 2)
+        for name, (x, y) in finding.details.marks():
+            centre = round((x + 0.5) * factor), round((y + 0.5) * factor)
+            cv2.circle(canvas, centre, 6, GRADE_COLOURS[finding.grade], 1, cv2.LINE_AA)
+            _write(canvas, name, centre[0] + 7, centre[1] - 3, GRADE_COLOURS[finding.grade], 0.8 * FONT_SCALE)
         _write(canvas, caption(finding), finding.box[0] * factor, finding.box[1] * factor - 2, (255, 255, 255))
     level = f"oil level {NUMERALS[inspection.oil_level]}" if inspection.oil_level else None
     if footer := f"{inspection.status}: {inspection.reason}" if inspection.reason else level:

@@ -1,11 +1,13 @@
 """A first guess at a point's parts, from the detector's boxes: which are sister phases, and of which asset."""
 
 import string
+from collections.abc import Callable
 from typing import Any
 
 from gridpatrol.detection.detector import Detection
 from gridpatrol.geometry import centre, cover, gap
-from gridpatrol.inspectors.thermal.parts import MAX_OVERLAP, MOST_SPECIFIC, place_in, size, unlike
+from gridpatrol.inspectors.thermal.locate import MAX_OVERLAP, MOST_SPECIFIC, PEER_SIZE_RATIO
+from gridpatrol.inspectors.thermal.shapes import place_in, size, unlike
 
 PHASES = 3
 SISTER_SIZE_RATIO = 1.7
@@ -78,4 +80,18 @@ def propose(detections: list[Detection], point: str) -> list[dict[str, Any]]:
         enter(seat, hosts)
     for group in _sisters([clamp for clamp in clamps if clamp not in hosts]):
         enter(group, {})
+    _group_the_rest(entries, fresh)
     return list(entries.values())
+
+
+def _group_the_rest(entries: dict[Detection, dict[str, Any]], fresh: Callable[[str], str]) -> None:
+    """Phases also stand one above or behind another. A part without a group joins the most alike part that it can."""
+    for part, entry in entries.items():
+        if entry["group"]:
+            continue
+        ratio = PEER_SIZE_RATIO if part.label == MOST_SPECIFIC else SISTER_SIZE_RATIO
+        apart = (other for other in entries if other.label == part.label and cover(other.box, part.box) < MAX_OVERLAP)
+        alike = [other for other in apart if unlike(other.box, part.box) <= ratio]
+        if alike:
+            sister = entries[min(alike, key=lambda other: (bool(entries[other]["group"]), unlike(other.box, part.box)))]
+            entry["group"] = sister["group"] = sister["group"] or fresh(f"{part.label}s-")

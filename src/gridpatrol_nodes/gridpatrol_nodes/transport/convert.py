@@ -54,6 +54,8 @@ def inspection_message(
         ceiling=float(frame.ceiling),
         painted=frame.painted,
         taken=frame.taken or 0.0,
+        air=[] if frame.air is None else [frame.air],
+        dead_pixels=list(frame.dead_pixels),
         hot_spots=[_flat_message(vars(spot), msg.HotSpot) for spot in inspection.hot_spots],
         provisional_model=inspection.provisional_model,
         findings=list(map(finding_message, inspection.findings)),
@@ -72,6 +74,7 @@ def read_inspection(message: msg.Inspection) -> Inspection:
     else:
         pixels = image_pixels(message.image)
         frame = Frame(message.source, message.kind, pixels, message.status, message.reason or None, message.ceiling)
+    frame = replace(frame, air=next(iter(message.air), None), dead_pixels=tuple(message.dead_pixels))
     return Inspection(
         replace(frame, painted=message.painted, taken=message.taken or None),
         [HotSpot(**_fields(spot)) for spot in message.hot_spots],

@@ -1,16 +1,36 @@
-"""Voltage heating at a taught point: the same pixels of like bodies, visit after visit."""
+"""Measure: voltage heating, which warms a unit's whole body, or a stretch of it, by too little to be a hot spot."""
+
+import functools
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from gridpatrol.alignment.edges import sampled
+from gridpatrol.alignment.points import TaughtPoint
 from gridpatrol.geometry import Box, window
+from gridpatrol.imaging import tone
 from gridpatrol.imaging.frame import Array
-from gridpatrol.inspectors.thermal.parts import BANDS
+from gridpatrol.inspectors.thermal.grading import Reading
+from gridpatrol.inspectors.thermal.locate import LocatedPart
+from gridpatrol.inspectors.thermal.scene import Comparison, Scene
+from gridpatrol.inspectors.thermal.shapes import is_lying
 
+BANDS = 3
 MAX_STANDING_DIFFERENCE = 3.0
-"""K by which distance and angle alone may set sound units apart. Any more at teaching is not taken as normal."""
+"""K by which distance and angle alone may set sound units apart."""
 MIN_BAND_PIXELS = 3
+
+
+def forgiven(standing: Array) -> Array:
+    """How much of a difference at teaching counts as normal. `standing` has a row for each peer, and may hold NaN.
+
+    A body that topped every peer by more than distance and angle explain was a fault then, and gets no allowance.
+    """
+    known = np.nan_to_num(standing)
+    if np.median(known.min(axis=0)) > MAX_STANDING_DIFFERENCE:
+        return np.zeros_like(known)
+    return known.clip(-MAX_STANDING_DIFFERENCE, MAX_STANDING_DIFFERENCE)
 
 
 class Body:
@@ -19,7 +39,7 @@ class Body:
     def __init__(self, values: Array, box: Box) -> None:
         rows, columns = np.indices(values.shape, np.float32)[:, *window(box)]
         patch = values[window(box)]
-        if patch.shape[1] >= 1.5 * patch.shape[0]:
+        if is_lying(box):
             patch, rows, columns = patch.T, rows.T, columns.T
         length, width = patch.shape
         # A pixel beside an edge would read the sky after the least slip.
@@ -45,16 +65,38 @@ class Body:
         return np.array(profile)
 
 
-def compare(own: Array, peers: Array, standing: Array, limit: float) -> tuple[float, float, float]:
-    """The body's temperature, what it should read by its peers, and by how much it plainly tops them.
+@functools.lru_cache(256)
+def _taught_body(taught: TaughtPoint, number: int) -> tuple[Body, Array | None]:
+    """With its profile at teaching, where the reference has temperatures."""
+    body = Body(tone.heat(taught.frame.pixels), taught.point.parts[number].box)
+    return body, body.read(taught.frame.pixels, np.eye(2, 3)) if taught.frame.has_temperatures else None
 
-    `peers` has a row for each, and `standing` is by how much this body topped each at teaching. A stretch that is
-    `limit` warmer than the rest of the body decides; otherwise the middle band does.
-    """
-    expected = peers + standing.clip(-MAX_STANDING_DIFFERENCE, MAX_STANDING_DIFFERENCE)
+
+def taught_bodies(scene: Scene, celsius: Array) -> Iterator[Comparison]:
+    """The same pixels of like bodies, visit after visit."""
+    now, then = {}, {}
+    for part in scene.taught.parts:
+        if part.limits.heating != "current" and part.peers and part.teaching and not part.teaching.doubt:
+            body, at_teaching = _taught_body(part.teaching.point, part.teaching.number)
+            if (bands := body.read(celsius, part.teaching.matrix)) is not None:
+                now[part] = np.array([part.true_celsius(float(band), scene.ambient.value) for band in bands])
+                then[part] = at_teaching if scene.as_taught and at_teaching is not None else np.full(BANDS, np.nan)
+    for part, own in now.items():
+        if peers := [peer for peer in part.peers if peer in now]:
+            standing = np.array([then[part] - then[peer] for peer in peers])
+            yield _compare(scene, part, own, np.array([now[peer] for peer in peers]), standing)
+
+
+def _compare(scene: Scene, part: LocatedPart, own: Array, peers: Array, standing: Array) -> Comparison:
+    """`peers` has a row for each, and `standing` is by how much this body topped each at teaching."""
+    expected = peers + forgiven(standing)
     # Beside one warm unit a sound one looks cold, and beside one cold unit warm. The nearer peer settles it.
     excess = own - expected.max(axis=0)
     order = np.argsort(excess)
-    band = order[-1] if excess[order[-1]] - excess[order[len(order) // 2]] >= limit else order[len(order) // 2]
-    plain = float(own[band] - peers[:, band].mean())
-    return round(float(own[band]), 2), round(float(own[band] - excess[band]), 2), plain
+    # A stretch that is much warmer than the rest of the body decides. Otherwise the middle band does.
+    band = order[-1] if excess[order[-1]] - excess[order[BANDS // 2]] >= part.limits.body_high else order[BANDS // 2]
+    t1, t2 = round(float(own[band]), 2), round(float(own[band] - excess[band]), 2)
+    # The sun may have shone at teaching, so a body that is no warmer than its peers proves nothing.
+    plainly = float(own[band] - peers[:, band].mean()) >= part.limits.body_low
+    reading = Reading(part.label, t1, t2, scene.ambient.value, part.limits.heating, taught=plainly)
+    return Comparison(reading, part, None, peer_celsius=round(float(peers[:, band].mean()), 2))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gridpatrol.findings import Details, Figure
+from gridpatrol.geometry import Pixel
 
 Heating = Literal["current", "voltage", "comprehensive"]
 
@@ -22,6 +23,8 @@ class ThermalDetails(Details):
     t0_estimated: bool = False
     t1_full_load: float | None = None
     conditions: str | None = None
+    peer_peak: Pixel | None = None
+    """The pixel at which T2 was read."""
 
     @property
     def figure(self) -> Figure | None:
@@ -41,6 +44,9 @@ class ThermalDetails(Details):
             ("T1 − T2", _shown(None if self.t2 is None else self.t1 - self.t2, "K")),
             ("δ", _shown(None if self.heating == "voltage" else self.delta, "%")),
         ]
+
+    def marks(self) -> list[tuple[str, Pixel]]:
+        return [("T2", self.peer_peak)] if self.peer_peak else []
 
     def remarks(self) -> list[tuple[str, str]]:
         full_load = f"; about {_shown(self.t1_full_load, '°C')} at full load" if self.t1_full_load else ""

@@ -1,15 +1,26 @@
-"""Finds and grades overheating in a thermogram."""
+"""Finds overheating in a thermogram, in three steps: locate, measure and grade."""
 
 import math
 
+from gridpatrol.findings import Finding
+from gridpatrol.geometry import area, contains
 from gridpatrol.inspectors.base import Inspector, Outcome, View
 from gridpatrol.inspectors.settings import DiagnosisSettings
+from gridpatrol.inspectors.thermal.ambient import Ambient, estimate_ambient
 from gridpatrol.inspectors.thermal.details import ThermalDetails
-from gridpatrol.inspectors.thermal.detected import Examination, ungraded
+from gridpatrol.inspectors.thermal.examination import Examination
+from gridpatrol.inspectors.thermal.locate import Layout, detected_parts, taught_parts
 from gridpatrol.inspectors.thermal.part_keys import ThermalKeys, thermal_keys
-from gridpatrol.inspectors.thermal.rules import load_rules
-from gridpatrol.inspectors.thermal.taught import TaughtParts
+from gridpatrol.inspectors.thermal.repetition import Repetition
+from gridpatrol.inspectors.thermal.rules import UNIDENTIFIED, load_rules
+from gridpatrol.inspectors.thermal.scene import Scene
+from gridpatrol.inspectors.thermal.spots.peak_map import PeakMap, peak_map_of
+from gridpatrol.inspectors.thermal.spots.temperature import SURE_SCORE
+from gridpatrol.inspectors.thermal.verdicts import unknown
 from gridpatrol.site.model import TaughtPart, suggestion
+
+SELF_HEATED = ("transformer", "generator")
+CLOSE_UP_SHARE = 0.02
 
 
 class ThermalInspector(Inspector):
@@ -33,20 +44,36 @@ class ThermalInspector(Inspector):
         return problems
 
     def inspect(self, view: View) -> Outcome:
-        frame, spots, context, settings = view.frame, view.hot_spots, view.context, self.settings
+        frame, context, settings, rules = view.frame, view.context, self.settings, self._rules
+        detected = detected_parts(view.detections, rules, frame.pixels.shape[:2])
         if not frame.has_temperatures:
-            return Outcome(ungraded(spots, view.detections, frame, self._rules))
-        conditions = settings.model_copy(update={"sky": "night"}) if context.dark and not settings.sky else settings
-        ambient = context.air if settings.ambient is None else settings.ambient
-        if not (at := view.point):
-            rest = Examination(frame, spots, view.detections, self._rules, conditions, ambient)
-            return Outcome(rest.findings, dropped_spots=[spot for spot in spots if spot not in rest.spots])
-        parts = TaughtParts(frame, at.taught, at.alignment, at.site, self._rules, conditions, context.teaching)
-        others = [seen for seen in view.detections if not parts.include(seen)]
-        rest = Examination(frame, spots, others, self._rules, conditions, ambient)
-        findings, measurements = parts.examine(
-            spots, rest.t0, rest.estimated, lambda asset: context.currents.get(asset, settings.current)
+            return Outcome(self._ungraded(view, detected))
+        taught = taught_parts(
+            frame, view.point, view.own_parts, rules, lambda asset: context.currents.get(asset, settings.current)
         )
-        findings += [finding for finding in rest.findings if not (finding.peak and parts.owns(finding.peak))]
-        dropped = [spot for spot in spots if spot not in rest.spots and not parts.owns(spot.peak)]
-        return Outcome(findings, measurements, dropped)
+        peak_map = peak_map_of(frame)
+        ambient = self._ambient(view, peak_map, detected if detected.parts else taught)
+        scene = Scene(peak_map, taught, detected, Repetition(peak_map.values), ambient, rules, not context.teaching)
+        conditions = settings.model_copy(update={"sky": "night"}) if context.dark and not settings.sky else settings
+        return Examination(frame, scene, conditions).run(view.hot_spots)
+
+    def _ambient(self, view: View, peak_map: PeakMap, layout: Layout) -> Ambient:
+        if (air := view.context.air if self.settings.ambient is None else self.settings.ambient) is not None:
+            return Ambient.measured(air)
+        unloaded = [part.box for part in layout.parts if part.label not in SELF_HEATED]
+        sound = [box for box in unloaded if not any(contains(box, spot.peak) for spot in view.hot_spots)]
+        close_up = any(
+            area(spot.box) > CLOSE_UP_SHARE * peak_map.values.size
+            for spot in view.hot_spots[:1]
+            if spot.score >= SURE_SCORE
+        )
+        return estimate_ambient(peak_map, sound, view.frame.air, close_up)
+
+    def _ungraded(self, view: View, detected: Layout) -> list[Finding]:
+        """In a picture without temperatures, each part that holds a hot spot is `unknown`."""
+        peaks = {}
+        for spot in reversed(view.hot_spots):
+            part = detected.owner(spot.peak)
+            peaks[(part.label, part.box) if part else (UNIDENTIFIED, spot.body or spot.box)] = spot.peak
+        reason = "among the hottest places of a picture without temperatures"
+        return [unknown(label, box, peak, reason, self._rules) for (label, box), peak in peaks.items()]

@@ -51,6 +51,10 @@ class Rule(Strict):
     when: tuple[Condition, ...] = Field(min_length=1)
     provisional: bool = False
 
+    @property
+    def needs_peer(self) -> bool:
+        return any(condition.quantity in ("over_peer", "delta") for condition in self.when)
+
 
 class PartLimits(Strict):
     heating: Heating
