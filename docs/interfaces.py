@@ -72,7 +72,7 @@ def ends(node: Any) -> Iterator[tuple[str, str, str, str]]:
             name = end.topic if end.topic in MEANINGS else end.topic.removeprefix("/")
             profile = end.qos_profile
             reliability = profile.reliability.name.lower().replace("_", " ")
-            latched = ", transient local" * (profile.durability.name == "TRANSIENT_LOCAL")
+            latched = ", transient local" if profile.durability.name == "TRANSIENT_LOCAL" else ""
             yield title, name, type_name(end.msg_type), f"{reliability}{latched}, depth {profile.depth}"
     for service in node.services:
         yield "Services", service.srv_name, type_name(service.srv_type), ""
@@ -104,10 +104,14 @@ def interfaces(name: str) -> list[str]:
         table = ["| name | type | QoS | meaning |", "|---|---|---|---|"]
         for (section, end, message), profiles in sorted(rows.items()):
             if section == title:
-                only = f"{next(iter(profiles))} only: " * (len(profiles) < len(modes))
+                only = f"{next(iter(profiles))} only: " if len(profiles) < len(modes) else ""
                 meaning = MEANINGS[end.replace("thermal/", "KIND/").replace("visible/", "KIND/")]
                 profile = "; also ".join(dict.fromkeys(next(iter(profiles.values()))))
                 table.append(f"| `{end}` | {message} | {profile} | {only}{meaning} |")
-        sections += [f"## {title}", "\n".join(table)] * (len(table) > 2)
+        sections += [f"## {title}", "\n".join(table)] if len(table) > 2 else []
     listed = (f"| `{action}` | {message} | {role} |" for action, (message, role) in actions.items())
-    return sections + ["## Actions", "\n".join(["| name | type | it is |", "|---|---|---|", *listed])] * bool(actions)
+    return (
+        [*sections, "## Actions", "\n".join(["| name | type | it is |", "|---|---|---|", *listed])]
+        if actions
+        else sections
+    )

@@ -92,7 +92,7 @@ def plain_picture(frame: Frame) -> Array:
         return np.zeros((48, 768, 3), np.uint8)
     if frame.pixels.ndim == 3:
         return frame.pixels
-    values = tone.heat(frame.pixels)
+    values = tone.heat(frame.mended)
     low, high = quantiles(sample(values), 0.01)[0], float(values.max())
     # Half the palette shows the scene, and the rest is kept for what is hottest.
     linear = cv2.convertScaleAbs((values - low).clip(0), alpha=255 / max(high - low, 1e-3))

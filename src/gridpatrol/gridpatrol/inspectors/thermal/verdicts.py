@@ -1,6 +1,7 @@
 """Grade: from one comparison to its finding."""
 
 from dataclasses import replace
+from typing import Any
 
 from gridpatrol.findings import CHECK_ADVICE, SEVERITY, Finding
 from gridpatrol.geometry import Box, Pixel
@@ -16,7 +17,7 @@ CLEAR_OF_NEIGHBOURS = 30.0
 
 
 def unknown(label: str, box: Box, peak: Pixel | None, reason: str, rules: RuleSet) -> Finding:
-    words = {"rule": rules.name, "reason": reason, "advice": CHECK_ADVICE}
+    words: dict[str, Any] = {"rule": rules.name, "reason": reason, "advice": CHECK_ADVICE}
     return Finding(kind="thermal", label=label, grade="unknown", box=box, peak=peak, details=ThermalDetails(), **words)
 
 
