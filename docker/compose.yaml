@@ -1,7 +1,8 @@
 # A fleet's central database, MQTT broker and console. There is no default password.
 #
 # Set DATABASE_PASSWORD, and SERVER_NAME to what robots and browsers call this computer. Set LISTEN to the address of
-# its VPN interface: nothing here encrypts, so by default only this computer can connect. Put into ./fleet:
+# its VPN interface: nothing here encrypts, so by default only this computer can connect. Robots therefore
+# need ?sslmode=disable in the database's URL, and "tls: false" for the broker. Put into ./fleet:
 #   site.yaml, with its references
 #   users.yaml, from: gridpatrol add-user fleet/users.yaml NAME
 #   mqtt-users, from: mosquitto_passwd -c fleet/mqtt-users NAME
@@ -40,7 +41,7 @@ services:
       PGPASSWORD: ${DATABASE_PASSWORD:?set a password for the database}
     command:
       - serve
-      - postgresql://gridpatrol@database/gridpatrol
+      - postgresql://gridpatrol@database/gridpatrol?sslmode=disable
       - --site=/fleet/site.yaml
       - --users=/fleet/users.yaml
       - --host=0.0.0.0

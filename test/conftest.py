@@ -73,6 +73,7 @@ def command(capsys):
 
 @pytest.fixture
 def serve():
+    """Starts a console, and returns its address. `serve.link` is then the link that allows changes without a login."""
     started = []
 
     def start(*words):
@@ -84,7 +85,9 @@ def serve():
                 text=True,
             )
         )
-        return re.fullmatch(r"The console is at (https?://127\.0\.0\.1:\d+)/\n", started[-1].stdout.readline())[1]
+        root = re.fullmatch(r"The console is at (https?://127\.0\.0\.1:\d+)/\n", started[-1].stdout.readline())[1]
+        start.link = None if "--users" in words else started[-1].stdout.readline().split()[-1]
+        return root
 
     yield start
     for server in started:

@@ -55,7 +55,9 @@ def test_from_the_first_page_to_closing_an_alert(page, serve, yard, command):
 
 def test_correcting_a_point(page, serve, yard):
     before = load_site(yard.site, site_model()).site.points[0].parts
-    page.goto(serve(yard.out, "--site", yard.site) + "/map")
+    root = serve(yard.out, "--site", yard.site)
+    page.goto(serve.link)
+    page.goto(f"{root}/map")
     page.get_by_role("link", name="bay-1", exact=True).click()
     box, scale = (
         page.locator("[data-part='1'] rect").bounding_box(),

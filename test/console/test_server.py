@@ -75,8 +75,23 @@ def test_a_foreign_host_and_a_cross_site_post_are_refused(serve, yard):
         assert (
             requests.post(f"{root}/alerts/{name}/dismiss", {"by": "x", "why": "x"}, headers=headers).status_code == 403
         )
-    assert requests.post(f"{root}/api/alerts/{name}/resolve", json={"by": "x"}).status_code == 422
-    assert requests.post(f"{root}/api/alerts/{name}/acknowledge", json={"by": "x"}).json()["state"] == "acknowledged"
+
+
+def test_without_logins_only_the_printed_token_allows_changes(serve, yard):
+    root = serve(yard.out)
+    alert = requests.get(f"{root}/api/alerts").json()[0]
+    place, token = f"{root}/api/alerts/{alert['id']}", serve.link.partition("token=")[2]
+    for headers in ({}, {"authorization": "Bearer wrong"}):
+        assert requests.post(f"{place}/acknowledge", json={"by": "x"}, headers=headers).status_code == 401
+    assert "the link that" in requests.post(f"{root}/alerts/{alert['id']}/acknowledge", {"by": "x"}).text
+
+    def post(verb, **body):
+        return requests.post(f"{place}/{verb}", json={"by": "x"} | body, headers={"authorization": f"Bearer {token}"})
+
+    assert post("resolve").status_code == 422
+    assert "has got worse" in post("dismiss", why="a lamp", version="general/firm/40").json()["detail"]
+    assert post("dismiss", why="a lamp", version=alert["version"]).json()["state"] == "dismissed"
+    assert post("reopen").json()["state"] == "open"
 
 
 def test_no_url_reaches_a_file_outside_the_evidence(serve, yard):

@@ -10,7 +10,7 @@ import cv2
 import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from making import bay_folder, counts, lines
+from making import bay_folder, counts, lines, wait_for
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Temperature
 from std_msgs.msg import Header
@@ -134,6 +134,21 @@ def test_the_driver_plays_a_folder_as_a_camera(launch, probe, tmp_path):
     assert run.interrupt() == 0
     assert run.output.count("ALERT") == 1
     assert len(lines((tmp_path / "gridpatrol-output/results.jsonl").read_text())) > 5
+
+
+def test_the_first_frames_of_a_folder_are_graded_and_no_node_outlives_a_killed_launch(launch, probe, tmp_path):
+    source = bay_folder(tmp_path / "bays", [118, None, None])
+    run = launch("robot", namespace=probe.namespace, camera="centikelvin", source=source)
+    probe.until(lambda: "ALERT" in run.output)
+    nodes = run.nodes
+    run.process.kill()
+    wait_for(lambda: not any(map(is_alive, nodes)), 20)
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_a_camera_that_does_not_answer_is_retried_and_its_password_is_not_logged(launch, probe, tmp_path):

@@ -14,6 +14,7 @@ import openpyxl
 import pytest
 from making import BAY, ROOT, bag_image, bay_folder, bay_site, counts, lines, wait_for, write_bag
 
+from gridpatrol_sim.bay import render_bay
 from gridpatrol_sim.yard import oil_photo
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -77,7 +78,10 @@ def desk(tmp_path, monkeypatch, command):
     book.save("register.xlsx")
     certificate = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=yard.example -keyout key.pem -out cert.pem"
     subprocess.run(certificate.split(), check=True, capture_output=True)
-    command("inspect", "frames/bay0.png", "--camera", "centikelvin", "--min-score", 1, "--output", "out")
+    glint = render_bay(fault=None).celsius
+    glint[20, 20] = 150
+    cv2.imwrite("glint.png", counts(glint))
+    command("inspect", "glint.png", "--camera", "centikelvin", "--output", "out")
     alert = lines(command("alerts", "out", "--json")[1])[0]["id"]
     return {"3fa2": alert[:4], "0.0.0.0": "127.0.0.1"}
 

@@ -12,7 +12,7 @@ NO_BOX: Box = 0, 0, 0, 0
 """The box of a finding that comes from no picture."""
 CHECK_ADVICE = "Measure this part again, as it could not be judged."
 ALWAYS_IN_JSON: dict[str, Any] = dict.fromkeys(("heating", "t1", "t2", "t0", "delta", "t1_full_load", "conditions"))
-ALWAYS_IN_JSON |= {"at_least": False, "t0_estimated": False}
+ALWAYS_IN_JSON |= {"at_least": False, "t0_estimated": False, "peer_peak": None}
 """The manual promises these keys in the JSON of every finding, whatever its kind."""
 
 
@@ -25,6 +25,8 @@ class Figure(NamedTuple):
     at_least: bool = False
     air: float | None = None
     peer: float | None = None
+    step: float | None = None
+    """The rise from this value that people must be told of. It is None where a higher value is not worse."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +129,16 @@ class Finding:
     @property
     def urgency(self) -> tuple[int, bool]:
         return SEVERITY[self.grade], not self.provisional
+
+    def rise_over(self, other: "Finding") -> float:
+        """By how much its figure tops the other's. It is 0 where they have none, or a higher one is not worse."""
+        own, theirs = self.details.figure, other.details.figure
+        return own.value - theirs.value if own and theirs and theirs.step else 0
+
+    def is_far_above(self, other: "Finding") -> bool:
+        """Whether the defect has grown so much that people must be told, even at the same grade."""
+        theirs = other.details.figure
+        return bool(theirs and theirs.step and self.rise_over(other) >= theirs.step)
 
 
 def _frozen(value: Any) -> Any:

@@ -23,7 +23,7 @@ from gridpatrol_console.correcting import Correction, correct, version_of
 PAGE = 50
 Page = Annotated[int, Query(ge=1, le=10**6, description=f"{PAGE} entries a page")]
 Days = Annotated[int, Query(ge=1, le=3660)]
-Verb = Literal["confirm", "acknowledge", "resolve", "dismiss"]
+Verb = Literal["confirm", "acknowledge", "resolve", "dismiss", "reopen"]
 Which = Literal["open", "closed"]
 router = APIRouter(prefix="/api")
 
@@ -55,9 +55,15 @@ def list_alerts(console: ConsoleOf, state: Which = "open", page: Page = 1) -> li
 def get_alert(console: ConsoleOf, name: str) -> dict[str, Any]:
     """With its history, its latest sightings and the nearest past cases."""
     alert, findings = one_alert(console, name), schema.findings
+    described = listing.describe(alert, console.records, utc_now())
     with console.records.reading() as connection:
-        latest = select(findings).where(findings.c.alert == name).order_by(findings.c.at.desc()).limit(20)
-        return listing.describe(alert, console.records, utc_now()) | {
+        latest = (
+            select(findings)
+            .where(findings.c.alert == name)
+            .order_by(findings.c.at.desc(), findings.c.version.desc())
+            .limit(20)
+        )
+        return described | {
             "evidence": alert.evidence,
             "history": list(map(_plain, alert_log.history(connection, name))),
             "sightings": list(map(_plain, rows(connection, latest))),
@@ -68,13 +74,14 @@ def get_alert(console: ConsoleOf, name: str) -> dict[str, Any]:
 class ActionRequest(Strict):
     by: str = Field("", max_length=200, description="who does it; with a login, it is the user")
     why: str = Field("", max_length=10_000, description="needed to resolve or dismiss")
+    version: str = Field("", max_length=200, description="as it was read; refused if the alert has since got worse")
 
 
 @router.post("/alerts/{name}/{verb}")
 def act_on_alert(request: Request, console: ConsoleOf, name: str, verb: Verb, asked: ActionRequest) -> dict[str, Any]:
     one_alert(console, name)
     with console.records.writing() as connection:
-        lifecycle.act(connection, name, ACTIONS[verb], request.state.user or asked.by, asked.why)
+        lifecycle.act(connection, name, ACTIONS[verb], request.state.user or asked.by, asked.why, version=asked.version)
     return get_alert(console, name)
 
 

@@ -1,6 +1,7 @@
 """What the pages and the API share: the records, the site file as it now is, and the templates."""
 
 import getpass
+import secrets
 import threading
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,6 +24,8 @@ from gridpatrol_console.users import Users
 class Console:
     def __init__(self, records: Records, site: Path | None, rules: str, users: Users | None) -> None:
         self.records, self.site_path, self.users, self._rules = records, site, users, rules
+        self.token = secrets.token_urlsafe(24)
+        """Without a file of users, only a request that carries this may change anything."""
         self.site_fault: str | None = None
         self._lock, self._changed = threading.Lock(), 0
         self._load()

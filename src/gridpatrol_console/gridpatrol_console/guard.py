@@ -1,5 +1,6 @@
 """Checks every request for an allowed host name, for cross-site origin, and for a login where one is needed."""
 
+import secrets
 from collections.abc import Awaitable, Callable, Collection
 from typing import Annotated
 from urllib.parse import quote, urlsplit
@@ -48,11 +49,27 @@ def _refusal(request: Request, console: Console, hosts: Collection[str]) -> Resp
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY:
             return JSONResponse({"detail": f"a request must state its length, of at most {MAX_BODY} bytes"}, 413)
     request.state.user = console.users and console.users.of(_token(request))
-    if console.users is None or request.state.user or path in OPEN_PATHS:
+    if console.users is None:
+        return _without_login(request, console)
+    if request.state.user or path in OPEN_PATHS:
         return None
     if request.method != "GET" or path.startswith("/api/"):
         return JSONResponse({"detail": "log in first"}, 401, {"www-authenticate": "Bearer"})
     return RedirectResponse(f"/login?to={quote(f'{quote(path)}?{request.url.query}'.rstrip('?'), safe='')}", 303)
+
+
+def _without_login(request: Request, console: Console) -> Response | None:
+    """Anyone on this computer may read, but only whoever started the console has the token that allows changes."""
+    if secrets.compare_digest(request.query_params.get("token", "").encode(), console.token.encode()):
+        response = RedirectResponse("/", 303)
+        response.set_cookie(COOKIE, console.token, httponly=True, samesite="strict")
+        return response
+    if request.method in ("GET", "HEAD") or secrets.compare_digest(_token(request).encode(), console.token.encode()):
+        return None
+    why = "to change anything, first open the link that 'gridpatrol serve' printed"
+    if request.scope["path"].startswith("/api/"):
+        return JSONResponse({"detail": why}, 401, {"www-authenticate": "Bearer"})
+    return console.page(request, "refusal.html", 401, why=why)
 
 
 def guard(console: Console, hosts: Collection[str]) -> Callable[..., Awaitable[Response]]:

@@ -19,14 +19,15 @@ from gridpatrol_console.users import Users
 class _Server(uvicorn.Server):
     """A server that prints its address only once it answers requests and can shut down cleanly on Ctrl-C."""
 
-    def __init__(self, config: uvicorn.Config, address: str) -> None:
+    def __init__(self, config: uvicorn.Config, address: str, token: str | None) -> None:
         super().__init__(config)
-        self._address = address
+        self._address, self._token = address, token
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
-            print(f"The console is at {self._address}", flush=True)
+            link = f"\nTo act on alerts, open {self._address}?token={self._token}" if self._token else ""
+            print(f"The console is at {self._address}{link}", flush=True)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -58,7 +59,8 @@ def run(args: Namespace) -> int:
     if not 0 <= args.port < 2**16:
         raise UsageError("a port is a number from 0 to 65535")
     with closing(Records.open(args.records, create=False)) as records:
-        app = make_app(Console(records, args.site, args.rules, args.users and Users(args.users)), hosts)
+        console = Console(records, args.site, args.rules, args.users and Users(args.users))
+        app = make_app(console, hosts)
         certificate, key = args.tls or (None, None)
         config = uvicorn.Config(
             app, log_level="warning", ssl_certfile=certificate, ssl_keyfile=key, server_header=False
@@ -72,5 +74,5 @@ def run(args: Namespace) -> int:
             listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             address = f"{[*args.allow_host, name][0]}:{listening.getsockname()[1]}"
             scheme = "https" if args.tls else "http"
-            _Server(config, f"{scheme}://{address}/").run([listening])
+            _Server(config, f"{scheme}://{address}/", None if args.users else console.token).run([listening])
     return 0

@@ -24,7 +24,7 @@ from gridpatrol_nodes.transport import qos
 from gridpatrol_nodes.transport.convert import image_message, inspection_message
 
 RECONNECT_SECONDS = 2.0
-SUBSCRIBER_SECONDS = 10.0
+SUBSCRIBER_SECONDS, SETTLE_SECONDS = 30.0, 0.5
 
 
 class CameraDriver(Stage):
@@ -91,10 +91,11 @@ class CameraDriver(Stage):
 
     def _play(self) -> Iterator[None]:
         """A recording as if it were a camera: one frame at each tick of the timer, once the chain listens."""
-        while not all(image.get_subscription_count() for image in self._images.values()):
-            if time.monotonic() - self._waiting_since > SUBSCRIBER_SECONDS:
-                break
+        heard = time.monotonic()
+        while time.monotonic() - self._waiting_since < SUBSCRIBER_SECONDS and time.monotonic() - heard < SETTLE_SECONDS:
             yield
+            if not self._chain_listens():
+                heard = time.monotonic()
         while True:
             for frame in self._recording:
                 if frame.status == "unreadable":
@@ -106,6 +107,12 @@ class CameraDriver(Stage):
             if not self._settings.loop:
                 self.get_logger().info("the recording has ended")
                 return
+
+    def _chain_listens(self) -> bool:
+        """Each node that has started has the next one as its subscriber."""
+        links = "thermal/segmented", "thermal/detected", "visible/detected", "diagnosed"
+        joined = all(self.count_subscribers(link) for link in links if self.count_publishers(link))
+        return joined and all(image.get_subscription_count() for image in self._images.values())
 
     def _start_replay(self) -> None:
         self._chain = {

@@ -11,6 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
+LAUNCHED_VARIABLE = "GRIDPATROL_LAUNCHED"
+
 
 def _on_stop(handler: Any) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -32,6 +34,7 @@ def _restart_process() -> NoReturn:
 def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
     # While the libraries load, which can take seconds, there is nothing to clean up, so a signal exits at once.
     _on_stop(lambda *_: os._exit(0))
+    parent = os.getppid() if os.environ.get(LAUNCHED_VARIABLE) else None
     # Several nodes share few cores, so OpenBLAS and OpenCV get one thread. Only the detector's network gains from more.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
@@ -56,7 +59,8 @@ def run(module: str, class_name: str, package: str = "gridpatrol_nodes") -> int:
         executor.add_node(node)
         watched = node.is_live
         try:
-            while not stop.is_set() and not node.finished and not ports.lost:
+            # A launch that is killed cannot stop its nodes, which would then keep the output folder locked.
+            while not (stop.is_set() or node.finished or ports.lost) and parent in (None, os.getppid()):
                 # The timer for the node's health ends each wait within a second.
                 executor.spin_once()
                 if watched:

@@ -242,7 +242,7 @@ def test_retention_never_takes_the_evidence_of_an_open_alert(records):
 def test_an_hour_of_staring_keeps_one_picture_and_few_rows(records):
     recorder = Recorder(records, live=True)
     for step in range(120):
-        recorder.add(seen(finding(t1=118 + step / 100), pixels=BAY + step / 100), NOW + step * HOUR / 120)
+        recorder.add(seen(finding(t1=118 + step % 4 / 10), pixels=BAY + step / 100), NOW + step * HOUR / 120)
     assert [len(records.rows(select(table))) for table in (schema.evidence, schema.events, schema.findings)] == [
         1,
         1,

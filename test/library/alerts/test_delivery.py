@@ -7,8 +7,10 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from making import bay_folder, finding, seen, wait_for
@@ -173,3 +175,43 @@ def test_a_hundred_kills_lose_and_double_nothing(tmp_path, webhook):
     messages = {(notice["id"], notice["alert"]["id"]) for notice in webhook.taken}
     assert messages == {(event["id"], event["alert"]) for event in records.rows(select(schema.events))}
     assert len(messages) == len(kept)
+
+
+def test_a_receiver_that_is_given_a_name_gets_its_backlog(records, webhook):
+    raise_alerts(records, finding())
+    webhook.status = 503
+    deliver(records, webhooks=[webhook.entry])
+    webhook.status = 200
+    assert deliver(records, webhooks=[webhook.entry | {"name": "work orders"}]) == []
+    assert (len(webhook.taken), records.rows(select(schema.outbox))) == (1, [])
+
+
+def test_two_rounds_at_once_send_each_message_once(records, place, webhook):
+    raise_alerts(records, *(finding(asset=f"A{number}") for number in range(20)))
+
+    def round_of_its_own(_):
+        with closing(Records.open(place)) as opened:
+            return deliver(opened, webhooks=[webhook.entry])
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(round_of_its_own, "12")) == [[], []]
+    assert len(webhook.taken) == 20
+
+
+def test_a_password_from_the_environment_may_hold_any_character(tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "p@ss/w#rd:?")
+    (tmp_path / "d.yaml").write_text(
+        "notify: [{url: 'json://robot:${PASSWORD}@127.0.0.1/x'}]\nmqtt: [{host: 127.0.0.1, password: '${PASSWORD}'}]"
+    )
+    delivery = load_delivery(tmp_path / "d.yaml")
+    address = urlsplit(delivery.notify[0].url.get_secret_value())
+    assert (address.hostname, unquote(address.password)) == ("127.0.0.1", "p@ss/w#rd:?")
+    assert delivery.mqtt[0].password.get_secret_value() == "p@ss/w#rd:?"
+
+
+@pytest.mark.parametrize(
+    ("entry", "secure"),
+    [({"host": "broker.example"}, True), ({"host": "broker.example", "tls": False}, False), ({"host": "::1"}, False)],
+)
+def test_mqtt_is_encrypted_beyond_this_computer_unless_the_file_says_no(entry, secure):
+    assert Delivery(mqtt=[entry]).mqtt[0].is_secure == secure

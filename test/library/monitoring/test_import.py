@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
 import openpyxl
 import pytest
@@ -10,7 +11,9 @@ from sqlalchemy import select
 
 from gridpatrol.alerts import cases
 from gridpatrol.monitoring.importing import cells
+from gridpatrol.reporting.display import templates
 from gridpatrol.storage import schema
+from gridpatrol.storage.database import add
 
 REGISTER = 'Asset ID,Name,Type,Rated current (A),Voltage\n007,"Wandler Süd, «1»",Current Transformer,1250.5,110 kV\n'
 REGISTER += "T2,=1+1,transformer,,\n"
@@ -72,7 +75,33 @@ def test_a_workbook_with_a_cover_sheet_numbers_for_names_and_real_dates(load, re
     assert (status, account["left_out"]) == (1, [{"row": "2029 row 5", "why": "'soon' is not a date"}])
     assert "'Sheet' was passed over" in account["notes"][0]
     (row,) = records.rows(select(schema.maintenance))
-    assert (row["asset"], row["at"], row["work"]) == ("101", datetime(2029, 3, 3, 15, tzinfo=UTC), "Öl gewechselt")
+    assert (row["asset"], row["at"], row["work"]) == ("101", datetime(2029, 3, 4, 12, tzinfo=UTC), "Öl gewechselt")
+
+
+def test_a_days_work_keeps_its_date_in_every_zone_and_is_not_doubled(load, records):
+    with records.writing() as connection:
+        as_released = {"id": "old", "asset": "T1", "at": datetime(2029, 3, 3, 15, tzinfo=UTC), "work": "Oil changed"}
+        add(connection, schema.maintenance, [as_released])
+    history = "asset,date,work\nT1,2029-03-04,Oil changed\nT1,2029-03-05,Oil changed\n"
+    zones = "Asia/Tokyo", "America/Los_Angeles", "Pacific/Auckland"
+    assert [load("maintenance", history, "--timezone", zone)[1]["added"] for zone in zones] == [1, 0, 0]
+    stored = sorted(row["at"] for row in records.rows(select(schema.maintenance)))
+    for zone in zones:
+        assert list(map(templates(ZoneInfo(zone)).filters["day"], stored)) == ["2029-03-04", "2029-03-05"]
+
+
+def test_a_planners_workbook_with_ratios_totals_merged_cells_and_a_history(load, records, tmp_path):
+    book = openpyxl.Workbook()
+    assets = ["Tag", "Rated current"], ["CT1", "1250/5"], ["CT2", "600:1:1 A"], ["CT3", 2000], ["Total:", 3]
+    jobs = ["Tag", "Date", "Work done"], ["CT9", date(2029, 3, 4), "Cleaned"], [None, date(2029, 5, 6), "Tested"]
+    for sheet, table in ((book.active, assets), (book.create_sheet("Jobs"), jobs)):
+        list(map(sheet.append, table))
+    book["Jobs"].merge_cells("A2:A3")
+    book.save(tmp_path / "yard.xlsx")
+    assert [entry["row"] for entry in load("assets", None, name="yard.xlsx")[1]["left_out"]] == ["Jobs"]
+    assert [(row[0], row[3]) for row in register(records)] == [("CT1", 1250), ("CT2", 600), ("CT3", 2000)]
+    assert load("maintenance", None, name="yard.xlsx")[1]["added"] == 2
+    assert {row["asset"] for row in records.rows(select(schema.maintenance))} == {"CT9"}
 
 
 def test_every_line_left_out_is_accounted_for(load, records):

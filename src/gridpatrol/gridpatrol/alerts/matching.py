@@ -1,19 +1,18 @@
 """Decides which alert each finding of a frame belongs to."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Engine
 
 from gridpatrol.alerts import lifecycle
 from gridpatrol.alerts.lifecycle import Sighting
 from gridpatrol.alerts.scenes import FindingInScene, Scene
-from gridpatrol.storage.alert_log import ACTIVE, SELECT_ALERTS, Alert, load_alerts
+from gridpatrol.alerts.views import ViewIndex, add_view, load_views
+from gridpatrol.storage.alert_log import SELECT_ALERTS, Alert, load_alerts
 from gridpatrol.storage.schema import alerts as table
 
-MAX_COMPARED_ALERTS = 2000
-"""How many alerts to compare a new scene with."""
-FOLLOWED_FRAMES = 30
+FOLLOWED_FRAMES, FOLLOWED_ALERTS, PANNING_FRAMES = 30, 40, 3
 
 
 class Matcher:
@@ -26,7 +25,9 @@ class Matcher:
         self._robot = robot
         self._frame = 0
         self._followed: OrderedDict[str, tuple[int, FindingInScene]] = OrderedDict()
-        self._first_seen: dict[str, FindingInScene] = {}
+        self._known_view: dict[str, FindingInScene] = {}
+        """For each followed alert, a stored view that showed it lately."""
+        self._index: tuple[Engine, ViewIndex] | None = None
 
     def match(self, connection: Connection, sightings: list[Sighting], scene: Scene | None) -> list[Alert | None]:
         """The existing alert of each sighting, or None where there is none.
@@ -37,13 +38,17 @@ class Matcher:
         if scene is None:
             return matched
         unmatched = {number: each for number, each in enumerate(sightings) if matched[number] is None}
-        followed = {name: location for name, (_, location) in self._followed.items()}
         claimed = {alert.id for alert in matched if alert}
         for following in (True, False):
             if not unmatched:
                 break
-            locations = followed if following else self._stored(connection)
-            near = list(_near(locations, unmatched, scene, following))
+            views: Iterable[tuple[str, FindingInScene]] = [(name, view) for name, (_, view) in self._followed.items()]
+            if not following:
+                index = self._views(connection)
+                names = {name for each in unmatched.values() for name in index.candidates(scene, each.finding)}
+                views = load_views(connection, names)
+            just_seen = {name for name, (frame, _) in self._followed.items() if frame >= self._frame - PANNING_FRAMES}
+            near = _near(views, unmatched, scene, just_seen if following else None)
             query = SELECT_ALERTS.where(table.c.id.in_({name for *_, name in near}))
             loaded = {alert.id: alert for alert in load_alerts(connection, query)} if near else {}
             near = [entry for entry in near if entry[2] in loaded]
@@ -54,45 +59,79 @@ class Matcher:
                     del unmatched[number]
         return matched
 
-    def follow(self, name: str, location: FindingInScene) -> None:
-        self._followed[name] = self._frame, location
+    def is_new_view(self, connection: Connection, name: str, view: FindingInScene) -> bool:
+        """Whether none of the alert's stored views would recognise this one, should it come again."""
+
+        def recognises(stored: FindingInScene) -> bool:
+            return stored.distance_in(view.scene, view.finding) is not None
+
+        if name in self._known_view and recognises(self._known_view[name]):
+            return False
+        known = next((stored for _, stored in load_views(connection, {name}) if recognises(stored)), None)
+        if known:
+            self._known_view[name] = known
+        return known is None
+
+    def remember(self, connection: Connection, name: str, view: FindingInScene, stored: bool) -> None:
+        """Makes the view known for later searches. `stored` says that the alert's row already holds it."""
+        index = self._views(connection)
+        if stored or add_view(connection, name, view):
+            index.add(name, view)
+        self._known_view[name] = view
+
+    def follow(self, name: str, view: FindingInScene) -> None:
+        self._followed[name] = self._frame, view
         self._followed.move_to_end(name)
 
     def next_frame(self) -> None:
         self._frame += 1
-        while self._followed and next(iter(self._followed.values()))[0] < self._frame - FOLLOWED_FRAMES:
-            self._followed.popitem(last=False)
+        while self._followed:
+            name, (frame, _) = next(iter(self._followed.items()))
+            recent = frame >= self._frame - (FOLLOWED_FRAMES if len(self._followed) <= FOLLOWED_ALERTS else 1)
+            if recent:
+                break
+            del self._followed[name]
+            self._known_view.pop(name, None)
 
-    def _stored(self, connection: Connection) -> dict[str, FindingInScene]:
-        latest = select(table.c.id).where(table.c.scene.is_not(None), table.c.robot == self._robot)
-        latest = latest.order_by(table.c.state.not_in(ACTIVE), table.c.changed.desc()).limit(MAX_COMPARED_ALERTS)
-        locations = {name: self._first_seen.get(name) for name in connection.scalars(latest)}
-        unread = select(table.c.id, table.c.scene).where(table.c.id.in_([n for n, p in locations.items() if not p]))
-        locations |= {name: FindingInScene.from_record(scene) for name, scene in connection.execute(unread) if scene}
-        self._first_seen = {name: location for name, location in locations.items() if location}
-        return self._first_seen
+    def _views(self, connection: Connection) -> ViewIndex:
+        """It is read again when the records have changed, as they do while the disk is full."""
+        if self._index is None or self._index[0] is not connection.engine:
+            self._index = connection.engine, ViewIndex(connection, self._robot)
+        return self._index[1]
 
 
 def _fits(alert: Alert, sighting: Sighting) -> bool:
     """Whether a sighting at the same place in the scene may join this alert.
 
     On the way to a point, a defect is seen before its asset is known. A later sighting that names the asset may
-    therefore join an active alert that has none yet.
+    therefore join an active alert that has none yet. Two points are two places, however alike they look.
     """
+    if alert.point and sighting.point and alert.point != sighting.point:
+        return False
     if sighting.finding.asset:
         return not alert.key and alert.is_active and sighting.finding.grade != "unknown"
     return lifecycle.covers(alert, sighting)
 
 
 def _near(
-    locations: dict[str, FindingInScene], unmatched: dict[int, Sighting], scene: Scene, following: bool
-) -> Iterator[tuple[float, int, str]]:
-    """Yields (distance, sighting number, alert id) for each sighting that lies where an alert's finding lay."""
-    for name, location in locations.items():
-        if not any(location.is_within_reach(each.finding) for each in unmatched.values()):
-            continue
-        if (shift := scene.shift_from(location.scene, following)) is None:
-            continue
-        for number, sighting in unmatched.items():
-            if (distance := location.distance(sighting.finding, shift)) is not None:
-                yield distance, number, name
+    views: Iterable[tuple[str, FindingInScene]],
+    unmatched: dict[int, Sighting],
+    scene: Scene,
+    just_seen: set[str] | None,
+) -> list[tuple[float, int, str]]:
+    """The distance, sighting number and alert id for each sighting that lies where an alert's finding lay.
+
+    `just_seen` is None for stored views. For followed ones, it names those that a fast pan may have moved far.
+    """
+    following = just_seen is not None
+    near, shifts = [], dict[int, tuple[float, float] | None]()
+    for name, view in list(views):
+        # The findings of one earlier frame share its scene.
+        if id(view.scene) not in shifts or not following:
+            shifts[id(view.scene)] = scene.shift_from(view.scene, following)
+            if shifts[id(view.scene)] is None and name in (just_seen or ()):
+                shifts[id(view.scene)] = scene.long_shift_from(view.scene)
+        if (shift := shifts[id(view.scene)]) is not None:
+            distances = ((view.distance(each.finding, shift), number) for number, each in unmatched.items())
+            near += [(distance, number, name) for distance, number in distances if distance is not None]
+    return near

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from gridpatrol.findings import Finding
-from gridpatrol.geometry import Pose, gap, iou, turn_between
+from gridpatrol.geometry import Pose, iou, turn_between
 from gridpatrol.imaging import tone
 from gridpatrol.imaging.frame import Array, Frame
 from gridpatrol.inspectors.registry import read_finding
@@ -27,9 +27,12 @@ SAME_SCENE_AT_POSE = 0.5
 
 Some is still needed, because a pan-tilt unit sees many scenes from one pose.
 """
+SAME_SCENE_WHILE_PANNING, MIN_OVERLAP = 0.75, 0.45
 SAME_POSE, OTHER_POSE = (0.3, math.radians(5)), (1.5, math.radians(30))
 SAME_PEAK, SAME_BOX = 0.025, 0.5
 MIN_DETAIL = 1.5
+REACH = MAX_SHIFT + 2 * SAME_PEAK
+"""How far apart the boxes of one defect may lie in two stored views, as a share of the frame."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,32 @@ class Scene:
             return None
         return (right - x) * self.shape[1] / SIZE[0], (down - y) * self.shape[0] / SIZE[1]
 
+    def long_shift_from(self, old: "Scene") -> tuple[float, float] | None:
+        """For a camera that pans quickly: the shift at which the overlapping parts of the two views agree."""
+        if old.shape != self.shape:
+            return None
+        (right, down), _ = cv2.phaseCorrelate(old.detail.copy(), self.detail.copy())
+        if not max(1 - abs(right) / SIZE[0], 0) * max(1 - abs(down) / SIZE[1], 0) >= MIN_OVERLAP:
+            return None
+        x, y = round(right), round(down)
+        before = old.detail[max(-y, 0) : SIZE[1] - max(y, 0), max(-x, 0) : SIZE[0] - max(x, 0)]
+        now = self.detail[max(y, 0) : SIZE[1] - max(-y, 0), max(x, 0) : SIZE[0] - max(-x, 0)]
+        if min(before.std(), now.std()) < MIN_DETAIL:
+            return None
+        if np.corrcoef(now.ravel(), before.ravel())[0, 1] < SAME_SCENE_WHILE_PANNING:
+            return None
+        return right * self.shape[1] / SIZE[0], down * self.shape[0] / SIZE[1]
+
+    @functools.cached_property
+    def signature(self) -> Array:
+        """A unit vector that changes little with a small shift. Like scenes have like signatures."""
+        coarse = cv2.resize(
+            cv2.GaussianBlur(self.thumbnail.astype(np.float32), (0, 0), 2), (12, 9), interpolation=cv2.INTER_AREA
+        )
+        coarse = (coarse - coarse.mean()).ravel()
+        signature: Array = coarse / max(float(np.linalg.norm(coarse)), 1e-6)
+        return signature
+
 
 @dataclass(frozen=True)
 class FindingInScene:
@@ -82,9 +111,10 @@ class FindingInScene:
     scene: Scene
     finding: Finding
 
-    def is_within_reach(self, finding: Finding) -> bool:
-        """Whether the two boxes are close enough to be one defect. This cheap test avoids most scene comparisons."""
-        return gap(self.finding.box, finding.box) <= (MAX_SHIFT + 2 * SAME_PEAK) * max(self.scene.shape)
+    def distance_in(self, scene: Scene, finding: Finding, following: bool = False) -> float | None:
+        """As `distance`, for a finding in another view. It is None too where that view shows another scene."""
+        shift = scene.shift_from(self.scene, following)
+        return None if shift is None else self.distance(finding, shift)
 
     def distance(self, finding: Finding, shift: tuple[float, float]) -> float | None:
         """How far apart the two findings are after `shift`, from 0 (same place) to 2, or None for another defect."""

@@ -1,11 +1,11 @@
-"""List the alerts, or show, confirm, acknowledge, resolve or dismiss some."""
+"""List the alerts, or show, confirm, acknowledge, resolve, dismiss or reopen some."""
 
 import getpass
 import json
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from gridpatrol.alerts import cases, lifecycle, listing
 from gridpatrol.alerts.delivery import wording
@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("ids", nargs="*", metavar="ID", help="an alert's id, or its first characters")
     parser.add_argument("--by", help="who does this (default: your login name)")
     parser.add_argument("--why", default="", help="what was done, or why it is no defect; needed to close an alert")
+    parser.add_argument("--seen", default="", metavar="VERSION", help="refuse if it has got worse than this version")
     parser.add_argument("--open", action="store_true", help="list only those that are not closed")
     parser.add_argument("--json", action="store_true", help="print one JSON object an alert")
 
@@ -34,14 +35,14 @@ def run(args: Namespace) -> int:
         raise UsageError(f"name the alert to {args.action}")
     with closing(Records.open(args.records, create=False)) as records:
         chosen, now = _chosen(records, args), utc_now()
-        with records.reading() as connection:
-            if args.action == "show":
-                for alert in chosen:
-                    _show(alert, records, connection, args.json)
-            elif args.json:
-                for alert in chosen:
-                    print(json.dumps(listing.describe(alert, records, now)))
-            else:
+        if args.action == "show":
+            for alert in chosen:
+                _show(alert, records, args.json)
+        elif args.json:
+            for alert in chosen:
+                print(json.dumps(listing.describe(alert, records, now)))
+        else:
+            with records.reading() as connection:
                 unjudged = select(func.count()).where(schema.visits.c.status.in_(UNJUDGED))
                 _print_table(chosen, 0 if args.action else connection.execute(unjudged).scalar_one())
     return 0
@@ -51,7 +52,9 @@ def _chosen(records: Records, args: Namespace) -> list[Alert]:
     if args.action in ACTIONS:
         by, why = printable(getpass.getuser() if args.by is None else args.by), printable(args.why)
         with records.writing() as connection:
-            return [lifecycle.act(connection, name, ACTIONS[args.action], by, why) for name in args.ids]
+            return [
+                lifecycle.act(connection, name, ACTIONS[args.action], by, why, version=args.seen) for name in args.ids
+            ]
     with records.reading() as connection:
         if args.action:
             return [lifecycle.find(connection, name) for name in args.ids]
@@ -59,9 +62,10 @@ def _chosen(records: Records, args: Namespace) -> list[Alert]:
         return listing.listed(connection, *conditions)
 
 
-def _show(alert: Alert, records: Records, connection: Connection, as_json: bool) -> None:
-    finding, events = alert.finding, alert_log.history(connection, alert.id)
-    nearest = cases.nearest(connection, finding, alert.id)
+def _show(alert: Alert, records: Records, as_json: bool) -> None:
+    with records.reading() as connection:
+        finding, events = alert.finding, alert_log.history(connection, alert.id)
+        nearest, latest = cases.nearest(connection, finding, alert.id), listing.latest_sighting(connection, alert)
     if as_json:
         history = [{"at": listing.stamp(e["at"]), "event": e["kind"], "by": e["by"], "note": e["note"]} for e in events]
         print(json.dumps(listing.describe(alert, records, utc_now()) | {"history": history, "cases": nearest}))
@@ -69,6 +73,8 @@ def _show(alert: Alert, records: Records, connection: Connection, as_json: bool)
     table = new_table("", "", show_header=False)
     table.add_row("alert", f"{alert.id}, {alert.state}")
     table.add_row("what", f"{alert.grade}: {finding.title}")
+    if finding.headline and latest:
+        table.add_row("reading", f"{finding.headline} at worst; {latest[1].headline} on {wording.local(latest[0])}")
     table.add_row("why", "; ".join([finding.reason, *finding.notes]))
     table.add_row("to do", f"{finding.advice} {wording.due(alert)}")
     table.add_row("seen", alert.point or alert.source)

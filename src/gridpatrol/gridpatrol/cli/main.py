@@ -12,7 +12,7 @@ from gridpatrol.errors import UnreadableError, UsageError
 
 BUILT_IN = {
     name: f"gridpatrol.cli.{name}"
-    for name in ("inspect", "grade", "teach", "plan", "alerts", "report", "sync", "doctor")
+    for name in ("inspect", "grade", "teach", "plan", "alerts", "report", "sync", "backup", "doctor")
 }
 BUILT_IN["import"] = "gridpatrol.cli.importing"
 

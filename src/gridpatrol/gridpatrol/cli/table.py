@@ -1,20 +1,30 @@
 """Findings as a table for people."""
 
+import re
 from collections import Counter
+from typing import Any
 
 from rich.console import Console
 from rich.table import Column, Table
+from rich.text import Text
 
 from gridpatrol.findings import SEVERITY, Finding
 from gridpatrol.imaging.frame import printable
 from gridpatrol.inspection import Inspection
 
 STYLES = {"critical": "bold red", "serious": "yellow", "general": "cyan", "unreadable": "red"}
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Terminal(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        """A control character in a name could otherwise move the cursor, or hide a line."""
+        return super().render_str(CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), **options)
 
 
 def terminal() -> Console:
     """A console that prints text literally, so that brackets in users' text are never read as markup."""
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = _Terminal(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200
     return console

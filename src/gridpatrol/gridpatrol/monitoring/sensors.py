@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select
 
 from gridpatrol.alerts import lifecycle
 from gridpatrol.alerts.lifecycle import Sighting
@@ -16,9 +16,10 @@ from gridpatrol.imaging.tables import UNIT_LETTERS
 from gridpatrol.inspectors.thermal.rules import RuleSet
 from gridpatrol.monitoring import trends
 from gridpatrol.storage.database import Row, add, rows
-from gridpatrol.storage.schema import identity, limits, readings
+from gridpatrol.storage.schema import identity, limits, new_version, readings
 
 SOURCE = "sensor"
+SUPERSEDED, CORRECTABLE = "superseded", ("screened", "grade", "air", "peer", "limit")
 SERIES = "asset", "phase", "part", "quantity", "unit"
 DEGREES = {f"{sign}{letter}".lower(): letter for letter in "CF" for sign in ("°", "º", "deg", "deg ", "")}
 DEGREES |= {"℃": "C", "℉": "F", "celsius": "C", "fahrenheit": "F"}
@@ -115,6 +116,25 @@ def _side(value: float, limit: Row) -> str | None:
 @functools.lru_cache(10_000)
 def series_of(*names: str | None) -> str:
     return identity(*names, length=12)
+
+
+def supersede(connection: Connection, new: Sequence[Row]) -> None:
+    """Take out of the trends what the same frame read when it was inspected with other settings."""
+    for row in new:
+        series = series_of(*(row[name] for name in SERIES))
+        same = readings.c.asset == row["asset"], readings.c.series == series, readings.c.at == row["at"]
+        query = (
+            readings.update()
+            .where(*same, readings.c.source == row["source"])
+            .values(version=new_version(), unsent=True)
+        )
+        old = readings.c.id != row["id"], readings.c.screened.is_distinct_from(SUPERSEDED)
+        connection.execute(query.where(*old).values(screened=SUPERSEDED))
+        # The same value may come back, or come with another grade or T0.
+        changed = or_(*(readings.c[name].is_distinct_from(row[name]) for name in CORRECTABLE))
+        connection.execute(
+            query.where(readings.c.id == row["id"], changed).values({name: row[name] for name in CORRECTABLE})
+        )
 
 
 def store_readings(

@@ -11,13 +11,13 @@ from sqlalchemy import select
 
 from gridpatrol.alerts import lifecycle
 from gridpatrol.alerts.delivery.channels import Channel
-from gridpatrol.alerts.delivery.outbox import DeliveryWorker, share_out
+from gridpatrol.alerts.delivery.outbox import DeliveryWorker, adopt_backlog, share_out
 from gridpatrol.alerts.delivery.settings import Delivery
 from gridpatrol.errors import RecordsError, UsageError
 from gridpatrol.recording.recorder import Recorder
-from gridpatrol.storage import alert_log, schema, sync
+from gridpatrol.storage import alert_log, reserve, schema, sync
 from gridpatrol.storage.database import Records, add, remember
-from gridpatrol.storage.retention import prune
+from gridpatrol.storage.retention import give_up_evidence, prune
 from gridpatrol.storage.robot_name import robot_name
 from gridpatrol.storage.settings import RetentionSettings
 
@@ -63,10 +63,12 @@ class RecordWriter:
         return self.recorder.records
 
     def start(self) -> None:
+        reserve.fill(self._folder)
+        self.record(lambda recorder: adopt_backlog(recorder.records, [worker.name for worker in self.workers]))
         for worker in self.workers:
             self._every(POLL_SECONDS, worker.name, lambda worker=worker: self._deliver(worker), woken=True)
         self._every(REMIND_SECONDS, "reminders", self._remind)
-        self._every(RECOVERY_SECONDS, "recovery", self._recover)
+        self._every(RECOVERY_SECONDS, "recovery", self._recover, woken=True)
         self._every(PRUNE_SECONDS, "retention", self._prune)
         if self._delivery.central:
             self._every(self._delivery.sync_every, "central database", self._synchronise)
@@ -95,7 +97,7 @@ class RecordWriter:
         return result
 
     def hurry(self) -> None:
-        """Wake the delivery threads, so that new messages are sent without waiting for the next poll."""
+        """Wake the jobs that deliver and save new alerts, so that they do not wait for the next poll."""
         for wake in self._wakes:
             wake.set()
 
@@ -187,9 +189,24 @@ class RecordWriter:
                 _copy_outbox(fallback, main)
                 self.recorder.records = main
             self._set_problem("records", None)
+            reserve.fill(self._folder)
         except RecordsError as error:
             self._set_problem("records", error)
             prune(self.records, IN_MEMORY_RETENTION)
+            self._save_alerts()
+
+    def _save_alerts(self) -> None:
+        """Spend the reserve on the alerts and the outbox, and give up old evidence to make it good."""
+        if self.records is self._main or not sync.unsent(self.records, schema.alerts, 1):
+            return
+        lacking = reserve.fill(self._folder)
+        with reserve.lent(self._folder), contextlib.suppress(RecordsError):
+            self._main = main = self._main or Records.open(self._folder, wait=LOCK_SECONDS)
+            # This also finds out whether the database is locked, without keeping the chain waiting.
+            give_up_evidence(main, lacking)
+            with self._lock:
+                sync.push_alerts(self.records, main, onward=True)
+                _copy_outbox(self.records, main)
 
 
 def _copy_outbox(source: Records, target: Records) -> None:

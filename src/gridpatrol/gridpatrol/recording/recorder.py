@@ -3,37 +3,38 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from gridpatrol.alerts import lifecycle
 from gridpatrol.alerts.lifecycle import Sighting
 from gridpatrol.alerts.matching import Matcher
 from gridpatrol.alerts.scenes import FindingInScene, Scene
-from gridpatrol.findings import SEVERITY, Finding
+from gridpatrol.findings import NO_BOX, Finding
 from gridpatrol.geometry import Pose
-from gridpatrol.imaging.frame import Array, printable
+from gridpatrol.imaging.frame import Array, Frame, printable
 from gridpatrol.inspection import Inspection
 from gridpatrol.inspectors.thermal.rules import RuleSet
 from gridpatrol.monitoring.screening import FrozenFrameCheck, is_blurred
-from gridpatrol.monitoring.sensors import CheckedReadings, SensorReading, store_readings
+from gridpatrol.monitoring.sensors import CheckedReadings, SensorReading, store_readings, supersede
 from gridpatrol.recording.evidence import collect
+from gridpatrol.recording.sightings import FINDING_PERIOD, SightingWriter, has_changed, raised_by
 from gridpatrol.storage import evidence
 from gridpatrol.storage.alert_log import Alert
 from gridpatrol.storage.database import Records, Row, add
 from gridpatrol.storage.robot_name import robot_name
-from gridpatrol.storage.schema import findings, identity, visits
+from gridpatrol.storage.schema import identity, visits
 
 # How often the same thing is worth recording again, in seconds.
-READING_PERIOD, FINDING_PERIOD, TREND_PERIOD = 60, 600, 3600
+CHANGE_PERIOD, READING_PERIOD, TREND_PERIOD = 10, 60, 3600
 SAME_MOMENT = timedelta(seconds=1)
-EVIDENCE_PERIOD = timedelta(hours=6)
+BLIND_FOR, BLIND_REPAIR_HOURS = timedelta(minutes=2), 4
 
 
 @dataclass(frozen=True)
 class Recorded:
     events: list[Row]
+    """What people are to be told."""
     alerts: list[str]
     """The alert of each of the frame's findings, new or not."""
 
@@ -50,6 +51,9 @@ class Recorder:
         self._matcher, self._frozen_check = Matcher(self.robot), FrozenFrameCheck()
         self._photo: tuple[Array, datetime] | None = None
         self._periods: dict[Hashable, int] = {}
+        self._last_stored: dict[str, Finding] = {}
+        self._blind_since: datetime | None = None
+        self._blindness_told = False
 
     def add(
         self, inspection: Inspection, now: datetime, pose: Pose | None = None, patrol: str | None = None
@@ -70,30 +74,44 @@ class Recorder:
         visit_rows = self._visit(inspection, taken, patrol, periods)
         readings = self._readings(inspection, taken, patrol, periods)
         matched: list[Alert | None] = []
-        if sightings:
+        due, withdrawn = False, list[Alert]()
+        again = not self.live and frame.taken is not None and not inspection.reason
+        if sightings or again:
             with self.records.reading() as connection:
                 matched = self._matcher.match(connection, sightings, scene)
-        due = [
-            lifecycle.is_news(alert, each) or self._is_due(alert and alert.id, taken, FINDING_PERIOD, periods)
-            for alert, each in zip(matched, sightings, strict=True)
-        ]
+                pairs = zip(matched, sightings, strict=True)
+                due = sum(self._needs_storing(connection, alert, each, scene, periods) for alert, each in pairs) > 0
+                withdrawn = (
+                    [alert for alert in raised_by(connection, source, taken) if alert not in matched] if again else []
+                )
         names = [alert.id if alert else "" for alert in matched]
         events: list[Row] = []
-        if visit_rows or readings or any(due):
+        if visit_rows or readings or due or withdrawn:
             with self.records.writing() as connection:
                 add(connection, visits, visit_rows)
-                if any(due):
-                    names, events = self._store_findings(connection, inspection, sightings, scene, patrol, now)
+                if due:
+                    writer = SightingWriter(
+                        connection, lambda: self._store_evidence(connection, inspection, taken), patrol, now
+                    )
+                    names = self._store_findings(connection, writer, sightings, scene, again)
+                    events += writer.events
+                for alert in withdrawn:
+                    events += lifecycle.withdraw(connection, alert, self.robot, now)
+                if readings and again:
+                    supersede(connection, readings)
                 if readings:
                     trend = self._is_due(("trend", inspection.point, frame.kind), taken, TREND_PERIOD, periods)
                     events += store_readings(connection, readings, self.robot, now, self.quiet, trend)[1]
                     sound = [each.key for each in inspection.measurements if each.grade == "normal"]
                     lifecycle.measured_normal(connection, [identity(*key) for key in sound], taken, self.robot, now)
+        if blind := self._blindness(frame, now):
+            events += self.add_finding(blind, now, source, now)
+            self._blindness_told = True
         self._periods |= periods
         for name, each in zip(names, sightings, strict=True):
             if scene:
                 self._matcher.follow(name, FindingInScene(scene, each.finding))
-        return Recorded(events, names)
+        return Recorded([event for event in events if event["kind"] != "updated"], names)
 
     def add_finding(self, finding: Finding, taken: datetime, source: str, now: datetime) -> list[Row]:
         """Record a finding that has no picture. One that names no asset is taken to be about the robot itself."""
@@ -174,54 +192,77 @@ class Recorder:
         together = self._photo and abs(self._photo[1] - taken) <= SAME_MOMENT
         return self._photo[0] if self._photo and together and inspection.frame.kind == "thermal" else None
 
+    def _needs_storing(
+        self,
+        connection: Connection,
+        alert: Alert | None,
+        sighting: Sighting,
+        scene: Scene | None,
+        periods: dict[Hashable, int],
+    ) -> bool:
+        """A live camera shows one defect many times a second, and most of those sightings need no write."""
+        if alert is None or not self.live or lifecycle.is_news(alert, sighting):
+            return True
+        last = self._last_stored.get(alert.id)
+        changed = last and has_changed(sighting.finding, last)
+        if self._is_due(alert.id, sighting.taken, FINDING_PERIOD, periods):
+            return True
+        if changed and self._is_due((alert.id, "change"), sighting.taken, CHANGE_PERIOD, periods):
+            return True
+        return self._is_new_view(connection, alert, sighting, scene)
+
+    def _is_new_view(self, connection: Connection, alert: Alert, sighting: Sighting, scene: Scene | None) -> bool:
+        """A finding that names its asset is known again by that name, and needs no view."""
+        if scene is None or sighting.finding.asset:
+            return False
+        return self._matcher.is_new_view(connection, alert.id, FindingInScene(scene, sighting.finding))
+
     def _store_findings(
         self,
         connection: Connection,
-        inspection: Inspection,
+        writer: SightingWriter,
         sightings: list[Sighting],
         scene: Scene | None,
-        patrol: str | None,
-        now: datetime,
-    ) -> tuple[list[str], list[Row]]:
-        """Store the findings with their evidence, and raise or update their alerts. Returns alert ids and new events.
+        again: bool,
+    ) -> list[str]:
+        """Returns the id of each sighting's alert.
 
         The findings are matched again here, as a person may have closed an alert before this transaction began.
         """
-        names, events, evidence_row = [], [], None
+        names = []
         for alert, each in zip(self._matcher.match(connection, sightings, scene), sightings, strict=True):
-            finding, taken = each.finding, each.taken
             # Look up the key again: two stains on one part share an alert, and the first may just have raised it.
-            alert = (finding.asset and lifecycle.by_key(connection, each)) or alert
-            news, evidence_id = lifecycle.is_news(alert, each), None
-            if news or (alert and not _has_recent_evidence(connection, alert.id, taken)):
-                if evidence_row is None:
-                    evidence_row = collect(inspection, taken, self._matching_photo(inspection, taken))
-                    evidence.store(self.records, connection, evidence_row)
-                evidence_id = evidence_row["id"]
-            if alert is None or news:
-                place = FindingInScene(scene, finding).record() if scene else None
-                events.append(lifecycle.report(connection, alert, each, now, evidence_id, place))
-            names.append(alert.id if alert else events[-1]["alert"])
-            period = taken.timestamp() // FINDING_PERIOD
-            row: dict[str, Any] = {
-                "id": identity(
-                    names[-1], self.robot, period, SEVERITY[finding.grade], finding.provisional, evidence_id
-                ),
-                **{"at": taken, "alert": names[-1], "robot": self.robot, "source": each.source, "point": each.point},
-                **{"patrol": patrol, "grade": finding.grade, "evidence": evidence_id, "finding": finding.record()},
-            }
-            if evidence_id or not _is_recorded(connection, names[-1], period):
-                add(connection, findings, [row])
-        return names, events
+            alert = (each.finding.asset and lifecycle.by_key(connection, each)) or alert
+            view = FindingInScene(scene, each.finding) if scene else None
+            names.append(writer.add(alert, each, view, again))
+            if view and (alert is None or self._is_new_view(connection, alert, each, scene)):
+                self._matcher.remember(connection, names[-1], view, stored=alert is None)
+            self._last_stored[names[-1]] = each.finding
+        return names
 
+    def _store_evidence(self, connection: Connection, inspection: Inspection, taken: datetime) -> str:
+        row = collect(inspection, taken, self._matching_photo(inspection, taken))
+        evidence.store(self.records, connection, row)
+        return str(row["id"])
 
-def _has_recent_evidence(connection: Connection, alert: str, taken: datetime) -> bool:
-    near = findings.c.at.between(taken - EVIDENCE_PERIOD, taken + EVIDENCE_PERIOD)
-    query = select(findings.c.id).where(findings.c.alert == alert, near, findings.c.evidence.is_not(None))
-    return connection.scalar(query.limit(1)) is not None
-
-
-def _is_recorded(connection: Connection, alert: str, period: float) -> bool:
-    start, end = (datetime.fromtimestamp((period + step) * FINDING_PERIOD, UTC) for step in (0, 1))
-    query = select(findings.c.id).where(findings.c.alert == alert, findings.c.at >= start, findings.c.at < end)
-    return connection.scalar(query.limit(1)) is not None
+    def _blindness(self, frame: Frame, now: datetime) -> Finding | None:
+        """A finding, once, when a live thermal camera has given no temperatures for a long time."""
+        if not self.live or frame.kind != "thermal":
+            return None
+        if frame.status == "ok":
+            self._blind_since, self._blindness_told = None, False
+            return None
+        self._blind_since = min(self._blind_since or now, now)
+        if self._blindness_told or now - self._blind_since < BLIND_FOR:
+            return None
+        return Finding(
+            kind="robot",
+            label="thermal measurement",
+            part="thermal measurement",
+            grade="serious",
+            box=NO_BOX,
+            rule="robot",
+            reason=f"nothing is being measured: {printable(frame.reason or '')}",
+            deadline_hours=BLIND_REPAIR_HOURS,
+            advice="Check the camera and its preset with 'gridpatrol doctor'. Until then, no overheating can be found.",
+        )

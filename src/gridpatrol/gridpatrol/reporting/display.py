@@ -10,6 +10,7 @@ from gridpatrol.inspectors.registry import read_finding
 from gridpatrol.resources import time_zone
 from gridpatrol.site.model import Site
 from gridpatrol.storage.alert_log import Alert
+from gridpatrol.storage.schema import WHOLE_DAY
 
 SIGNS = {"critical": "◆", "serious": "▲", "general": "●", "unknown": "?", "normal": "✓"}
 """A symbol for each grade, so that grades can be told apart without seeing colour."""
@@ -22,6 +23,9 @@ def zone_of(site: Site | None) -> tzinfo:
 def templates(zone: tzinfo, *packages: str) -> Environment:
     def when(moment: datetime | None) -> str:
         return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}" if moment else ""
+
+    def day(moment: datetime) -> str:
+        return f"{moment if moment.timetz() == WHOLE_DAY else moment.astimezone(zone):%Y-%m-%d}"
 
     def due(alert: Alert) -> str:
         if alert.closed or alert.deadline:
@@ -37,6 +41,6 @@ def templates(zone: tzinfo, *packages: str) -> Environment:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False
     )
-    environment.filters.update(when=when, due=due, figure=figure, finding=read_finding)
+    environment.filters.update(when=when, day=day, due=due, figure=figure, finding=read_finding)
     environment.globals.update(signs=SIGNS, zone_name=getattr(zone, "key", None) or datetime.now(zone).tzname())
     return environment

@@ -1,5 +1,6 @@
 """Renders the report as one self-contained HTML file."""
 
+import logging
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -8,6 +9,7 @@ from sqlalchemy import func, select
 
 from gridpatrol import __version__
 from gridpatrol.detection.runtime import default_threads
+from gridpatrol.errors import UnreadableError
 from gridpatrol.imaging.sources import RESULTS_FILE
 from gridpatrol.reporting.display import templates, zone_of
 from gridpatrol.reporting.pictures import Pictures, pictures, scale_bar
@@ -32,6 +34,8 @@ def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> 
             "histories": {entry.alert.id: alert_log.history(connection, entry.alert.id) for entry in shown},
         }
 
+    damaged: dict[str, str | None] = {}
+
     def pictures_of(entry: Entry) -> Pictures | None:
         with records.reading() as connection:
             stored = evidence.load(records, connection, entry.evidence or entry.alert.evidence)
@@ -41,7 +45,12 @@ def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> 
                 and not stored["photo"]
                 and evidence.load(records, connection, evidence.latest_photo(connection, entry.alert.id))
             )
-        return pictures(stored, entry.finding, entry.evidence is not None, other or stored) if stored else None
+        try:
+            return pictures(stored, entry.finding, entry.evidence is not None, other or stored) if stored else None
+        except UnreadableError as error:
+            damaged[entry.alert.id] = name = entry.evidence or entry.alert.evidence
+            logging.getLogger(__name__).warning("the evidence %s is damaged, and is left out: %s", name, error)
+            return None
 
     lines, frames = records.folder and records.folder / RESULTS_FILE, None
     if scope == Scope() and not (facts["patrols"] or facts["judged"]) and lines and lines.is_file():
@@ -49,7 +58,12 @@ def report(records: Records, scope: Scope, site: Site | None, now: datetime) -> 
             frames = sum(1 for _ in stream)
     counts = Counter(entry.finding.grade for entry in shown)
     with ThreadPoolExecutor(default_threads()) as pool:
-        more = {"pictures": list(pool.map(pictures_of, shown)), "scale_bar": scale_bar(), "frames": frames}
+        more = {
+            "pictures": list(pool.map(pictures_of, shown)),
+            "scale_bar": scale_bar(),
+            "frames": frames,
+            "damaged": damaged,
+        }
     page = templates(zone_of(site)).get_template("report.html")
     return page.render(
         entries=shown, counts=counts, scope=scope, site=site, now=now, version=__version__, **facts, **more

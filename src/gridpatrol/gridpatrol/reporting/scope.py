@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, and_, or_, select, true
 
 from gridpatrol.alerts import listing
 from gridpatrol.errors import UsageError
-from gridpatrol.findings import Finding
+from gridpatrol.findings import SEVERITY, Finding
 from gridpatrol.inspectors.registry import read_finding
 from gridpatrol.patrol.timetable import moment
 from gridpatrol.storage.alert_log import ACTIVE, Alert
@@ -68,11 +68,14 @@ class Entry:
     source: str
     point: str | None
     evidence: str | None
+    latest: tuple[datetime, Finding] | None = None
+    """Its last sighting within the scope."""
 
 
 def entries(connection: Connection, scope: Scope) -> list[Entry]:
     sightings: dict[str, list[Row]] = {}
-    for row in rows(connection, select(findings).where(scope.holds(findings)).order_by(findings.c.at)):
+    in_order = select(findings).where(scope.holds(findings)).order_by(findings.c.at, findings.c.version)
+    for row in rows(connection, in_order):
         sightings.setdefault(row["alert"], []).append(row)
     seen = alerts.c.id.in_(select(findings.c.alert).where(scope.holds(findings)))
     pictureless = and_(alerts.c.evidence.is_(None), scope.during(alerts.c.raised))
@@ -83,9 +86,16 @@ def entries(connection: Connection, scope: Scope) -> list[Entry]:
         if not own:
             made.append(Entry(alert, whole, alert.raised, alert.source, alert.point, None))
             continue
-        finding, row = max(own, key=lambda pair: (pair[0].urgency, bool(pair[0].asset), bool(pair[1]["evidence"])))
-        made.append(Entry(alert, finding, row["at"], row["source"], row["point"] or alert.point, row["evidence"]))
+        finding, row = max(own, key=lambda pair: _rank(*pair, whole))
+        point, latest = row["point"] or alert.point, (own[-1][1]["at"], own[-1][0])
+        made.append(Entry(alert, finding, row["at"], row["source"], point, row["evidence"], latest))
     return made
+
+
+def _rank(finding: Finding, row: Row, worst: Finding) -> tuple[int, float, tuple[int, bool], bool, bool]:
+    """Of the sightings of one grade, the hottest is shown."""
+    grade = SEVERITY[finding.grade]
+    return grade, finding.rise_over(worst), finding.urgency, bool(finding.asset), bool(row["evidence"])
 
 
 def still_open(connection: Connection, shown: list[Entry]) -> list[Alert]:

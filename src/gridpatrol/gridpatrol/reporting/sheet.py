@@ -29,13 +29,14 @@ COLUMNS = (
     "point",
     "source",
 )
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@")
 BATCH = 5000
 
 
 def _cell(value: Any) -> Any:
     """Put an apostrophe before text that looks like a formula, which a spreadsheet would otherwise run."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value
+    risky = isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(FORMULA_STARTS))
+    return f"'{value}" if risky else value
 
 
 def _finding_row(entry: Entry, figure: Figure) -> list[Any]:

@@ -1,11 +1,15 @@
 """Opening the records: SQLite in a folder, or PostgreSQL by URL."""
 
+import fcntl
 import json
 import os
+import shutil
 import ssl
+import tempfile
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +17,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     URL,
+    BigInteger,
     Connection,
     Engine,
     StaticPool,
@@ -31,11 +36,13 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from gridpatrol.errors import RecordsError, UsageError
+from gridpatrol.network import is_loopback
 from gridpatrol.storage import schema
 
 DATABASE_FILE = "records.sqlite"
 MIGRATIONS = Path(__file__).with_name("migrations")
 WAIT_SECONDS = 20
+SSL_MODES = ("verify-full", "disable")
 SCHEMA_LOCK = 0x67726964
 Row = Mapping[Any, Any]
 _MIGRATING = threading.Lock()
@@ -47,6 +54,7 @@ class Records:
 
     def __init__(self, engine: Engine, name: str, folder: Path | None = None) -> None:
         self.engine, self.name, self.folder = engine, name, folder
+        self.read_only = False
         self._lock: AbstractContextManager[Any] = threading.RLock() if engine.url.database is None else nullcontext()
         try:
             self._migrate()
@@ -63,6 +71,13 @@ class Records:
         folder = Path(place).expanduser().absolute()
         if not create and not (folder / DATABASE_FILE).is_file():
             raise UsageError(f"{place} holds no records: name the output folder of a robot, a replay or 'inspect'")
+        database = folder / DATABASE_FILE
+        if not create and not database.stat().st_size and any(folder.glob("evidence/*")):
+            raise UsageError(f"{database} is empty, but its evidence is there: restore it from a backup")
+        if not create and not (os.access(folder, os.W_OK) and os.access(database, os.W_OK)):
+            records = cls(_read_only_sqlite(database), str(folder), folder)
+            records.read_only = True
+            return records
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -81,7 +96,27 @@ class Records:
 
     def writing(self) -> AbstractContextManager[Connection]:
         """A write transaction. It is committed to disk when the block ends, or rolled back on an error."""
+        if self.read_only:
+            raise RecordsError(f"{self.name} can only be read")
         return self._transaction(writes=True)
+
+    @contextmanager
+    def alone(self, job: str) -> Iterator[None]:
+        """Waits until no other process does this job on these records. It holds no transaction open."""
+        number = zlib.crc32(job.encode())
+        try:
+            with ExitStack() as stack:
+                if self.engine.dialect.name == "postgresql":
+                    connection = stack.enter_context(
+                        self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+                    )
+                    connection.execute(select(func.pg_advisory_lock(cast(number, BigInteger))))
+                    stack.callback(connection.execute, select(func.pg_advisory_unlock(cast(number, BigInteger))))
+                elif self.folder:
+                    fcntl.flock(stack.enter_context((self.folder / f".job-{number:08x}.lock").open("a")), fcntl.LOCK_EX)
+                yield
+        except (SQLAlchemyError, OSError) as error:
+            raise RecordsError(f"{self.name}: {_cause(error)}") from error
 
     def rows(self, query: Any) -> Sequence[Row]:
         with self.reading() as connection:
@@ -142,6 +177,20 @@ def _sqlite(path: str | None, wait: float) -> Engine:
     return engine
 
 
+def _read_only_sqlite(database: Path) -> Engine:
+    """SQLite cannot make its side files on a read-only disk, so the database is read from a copy.
+
+    The copy takes the write-ahead log along, which holds the latest records after a power failure.
+    """
+    scratch = tempfile.TemporaryDirectory(prefix="gridpatrol-")
+    for file in (database, database.with_name(f"{database.name}-wal")):
+        if file.exists():
+            shutil.copyfile(file, Path(scratch.name, file.name))
+    engine = _sqlite(str(Path(scratch.name, database.name)), 0)
+    event.listen(engine, "engine_disposed", lambda _: scratch.cleanup())
+    return engine
+
+
 def postgresql_url(text: str) -> URL:
     """Parse and check a database URL. Error messages never repeat it, as it may hold a password."""
     try:
@@ -152,9 +201,16 @@ def postgresql_url(text: str) -> URL:
         raise UsageError("a database URL has the form postgresql://USER@HOST/DATABASE; for SQLite, name a folder")
     if "@" in f"{url.host}{url.database}":
         raise UsageError("the database URL has an @ too many: put the password in PGPASSWORD, or write @ as %40")
-    if url.query.keys() - {"sslmode", "sslrootcert"} or url.query.get("sslmode", "verify-full") != "verify-full":
-        raise UsageError("a database URL takes only sslmode=verify-full and sslrootcert=FILE as options")
+    if url.query.keys() - {"sslmode", "sslrootcert"} or url.query.get("sslmode", "disable") not in SSL_MODES:
+        raise UsageError("a database URL takes only sslrootcert=FILE, and sslmode=verify-full or disable, as options")
     return url
+
+
+def ssl_context(url: URL) -> ssl.SSLContext | bool:
+    """Beyond this computer, it encrypts and checks the server's certificate, unless the URL says otherwise."""
+    mode = url.query.get("sslmode", "disable" if is_loopback(url.host or "") and not url.query else "verify-full")
+    authority = url.query.get("sslrootcert")
+    return mode != "disable" and ssl.create_default_context(cafile=str(authority) if authority else None)
 
 
 def _postgresql(url: URL) -> Engine:
@@ -163,9 +219,7 @@ def _postgresql(url: URL) -> Engine:
         "timeout": 3 * WAIT_SECONDS,
         "startup_params": {"idle_in_transaction_session_timeout": f"{WAIT_SECONDS}s"},
     }
-    if url.query:
-        authority = url.query.get("sslrootcert")
-        arguments["ssl_context"] = ssl.create_default_context(cafile=str(authority) if authority else None)
+    arguments["ssl_context"] = ssl_context(url)
     url = url.set(drivername="postgresql+pg8000", password=url.password or os.environ.get("PGPASSWORD"), query={})
     return create_engine(url, connect_args=arguments, pool_pre_ping=True, json_serializer=_to_json)
 

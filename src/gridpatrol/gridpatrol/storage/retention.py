@@ -28,11 +28,18 @@ def prune(records: Records, settings: RetentionSettings) -> int:
         for left in range(excess, 0, -BATCH):
             with records.writing() as connection:
                 connection.execute(table.delete().where(table.c.id.in_(oldest.limit(min(left, BATCH)))))
+    with records.reading() as connection:
+        stored = connection.scalar(select(func.sum(evidence.c.size))) or 0
+    return give_up_evidence(records, int(stored) - round(settings.evidence_mb * 1e6))
+
+
+def give_up_evidence(records: Records, excess: int) -> int:
+    """Delete this many bytes of the oldest evidence that no open alert needs. Returns how many are still to go."""
+    active = select(alerts.c.id).where(alerts.c.state.in_(ACTIVE))
     needed = union(
         *(select(t.c.evidence).where(t.c.alert.in_(active), t.c.evidence.is_not(None)) for t in (events, findings))
     )
     with records.writing() as connection:
-        excess = (connection.scalar(select(func.sum(evidence.c.size))) or 0) - round(settings.evidence_mb * 1e6)
         # Evidence that has been copied to the central database is deleted first.
         spare = select(evidence.c.id, evidence.c.size).where(evidence.c.id.not_in(needed))
         for name, size in connection.execute(spare.order_by(evidence.c.unsent, evidence.c.at)).all():

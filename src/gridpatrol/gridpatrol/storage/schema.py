@@ -3,6 +3,7 @@
 import hashlib
 import time
 from datetime import UTC, datetime
+from datetime import time as day_time
 from typing import Any
 
 from sqlalchemy import (
@@ -84,6 +85,8 @@ def _json(name: str) -> Column[Any]:
 assets = _shared(
     "assets", *_texts("name", "type", "location", "maker", "model"), *_numbers("rated_current"), _json("details")
 )
+WHOLE_DAY = day_time(12, tzinfo=UTC)
+"""The time at which maintenance is stored when only its date is known."""
 maintenance = _shared(
     "maintenance", Column("asset", Text, nullable=False, index=True), _at(), *_texts("work", "by"), _json("details")
 )

@@ -25,6 +25,7 @@ def synchronise(own: Records, central: Records, robot: str, now: datetime) -> in
     """Synchronise both ways, and return the number of rows sent. Alerts go first, in case the connection is lost."""
     _handshake(own, central)
     sent = push_alerts(own, central)
+    _merge_duplicates(central, robot, now)
     pull_alerts(own, central, now, announce_for=robot)
     sent += push(own, central)
     for table in REGISTERS:
@@ -56,7 +57,7 @@ def _handshake(own: Records, central: Records) -> None:
         remember(connection, "meeting", [token])
 
 
-def _unsent(records: Records, table: Table, count: int) -> Sequence[Row]:
+def unsent(records: Records, table: Table, count: int) -> Sequence[Row]:
     # The condition is written exactly as in the partial index, or SQLite would not use that index.
     return records.rows(select(table).where(text("unsent")).order_by(table.c.id).limit(count))
 
@@ -68,8 +69,8 @@ def _mark_sent(records: Records, table: Table, sent: Sequence[Row]) -> None:
         connection.execute(same.values(unsent=False), [{"name": row["id"], "seen": row["version"]} for row in sent])
 
 
-def _marked(given: Iterable[Row], unsent: bool) -> list[dict[str, Any]]:
-    return [dict(row) | {"unsent": unsent} for row in given]
+def _marked(given: Iterable[Row], onward: bool) -> list[dict[str, Any]]:
+    return [dict(row) | {"unsent": onward} for row in given]
 
 
 def push(source: Records, target: Records, onward: bool = False) -> int:
@@ -79,7 +80,7 @@ def push(source: Records, target: Records, onward: bool = False) -> int:
     """
     count = 0
     for table in (*REGISTERS, *LOGS):
-        while batch := _unsent(source, table, EVIDENCE_BATCH if table is schema.evidence else BATCH):
+        while batch := unsent(source, table, EVIDENCE_BATCH if table is schema.evidence else BATCH):
             with target.writing() as connection:
                 if table is schema.evidence:
                     for row in _marked(batch, onward):
@@ -93,13 +94,21 @@ def push(source: Records, target: Records, onward: bool = False) -> int:
 
 def push_alerts(source: Records, target: Records, onward: bool = False) -> int:
     count = 0
-    while batch := _unsent(source, schema.alerts, BATCH // 10):
+    while batch := unsent(source, schema.alerts, BATCH // 10):
         history = _events(source, [alert["id"] for alert in batch])
         with target.writing() as connection:
             _merge(connection, batch, history, onward)
         _mark_sent(source, schema.alerts, batch)
         count += len(batch)
     return count
+
+
+def _merge_duplicates(central: Records, robot: str, now: datetime) -> None:
+    key = schema.alerts.c.key
+    active = select(key).where(key.is_not(None), schema.alerts.c.state.in_(ACTIVE))
+    for doubled in central.rows(active.group_by(key).having(func.count() > 1)):
+        with central.writing() as connection:
+            alert_log.merge_duplicates(connection, doubled["key"], robot, now)
 
 
 def _events(records: Records, names: Sequence[str]) -> Sequence[Row]:

@@ -22,6 +22,7 @@ from gridpatrol.inspectors.settings import DiagnosisSettings
 from gridpatrol.patrol.fleet import member
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.resources import CONFIG, read_yaml, validate
+from gridpatrol_nodes.main import LAUNCHED_VARIABLE
 from gridpatrol_nodes.settings import SETTINGS, AlertSettings, DetectorNodeSettings, DriverSettings
 from gridpatrol_nodes.transport.shared_memory import room_for_frames
 from launch import Action, LaunchContext
@@ -119,7 +120,7 @@ class Chain:
                 parameters=[parameters | {"use_sim_time": self.flag("use_sim_time")}],
                 remappings=self._remappings + ([topic] if topic else []),
                 ros_arguments=["--log-level", self.given["log_level"]],
-                additional_env=variables,
+                additional_env=variables | {LAUNCHED_VARIABLE: "1"},
                 output="screen",
                 respawn=respawn,
                 respawn_delay=2.0,

@@ -18,6 +18,7 @@ from pydantic import ConfigDict, Field, FilePath, SecretStr, field_validator
 from gridpatrol.alerts.delivery import wording
 from gridpatrol.alerts.listing import Notice
 from gridpatrol.findings import SEVERITY, Grade
+from gridpatrol.network import is_loopback
 from gridpatrol.resources import Strict
 
 TIMEOUT_SECONDS = 10
@@ -115,10 +116,16 @@ class Mqtt(Receiver):
     topic: str = Field("gridpatrol/alerts", pattern=r"^[^#+]+$", description="messages go to TOPIC/ALERT_ID, at QoS 1")
     username: str | None = Field(None, description="for the broker")
     password: SecretStr | None = Field(None, description="for the broker")
-    tls: bool = Field(False, description="encrypt, and check the broker's certificate")
+    tls: bool | None = Field(
+        None, description="encrypt, and check the broker's certificate; by default, unless it is on this computer"
+    )
     ca: FilePath | None = Field(
         None, description="a certificate authority's file, in place of the system's; implies tls"
     )
+
+    @property
+    def is_secure(self) -> bool:
+        return self.ca is not None or (not is_loopback(self.host) if self.tls is None else self.tls)
 
     def send(self, notice: Notice) -> None:
         from paho.mqtt import client as mqtt
@@ -138,7 +145,7 @@ class Mqtt(Receiver):
         client.on_connect = on_connect
         client.on_publish = lambda _client, _data, _number, code, _properties: answers.append(code)
         client.username_pw_set(self.username, self.password.get_secret_value() if self.password else None)
-        secure = self.tls or self.ca is not None
+        secure = self.is_secure
         try:
             if secure:
                 client.tls_set(str(self.ca) if self.ca else None)
@@ -148,7 +155,9 @@ class Mqtt(Receiver):
                 pass
             client.disconnect()
         except OSError as error:
-            raise DeliveryError(f"the broker cannot be reached ({error.strerror or type(error).__name__})") from None
+            hint = "; if it has no TLS and a VPN encrypts, set 'tls: false'" if secure and self.tls is None else ""
+            cause = error.strerror or type(error).__name__
+            raise DeliveryError(f"the broker cannot be reached ({cause}){hint}") from None
         if not answers or answers[0].is_failure:
             raise DeliveryError(f"the broker has not taken the message ({answers[0] if answers else 'no answer'})")
 

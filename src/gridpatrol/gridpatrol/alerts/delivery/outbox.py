@@ -5,7 +5,7 @@ Delivery is at least once: a message leaves the outbox only after its receiver h
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from sqlalchemy import case, func, select
@@ -14,10 +14,12 @@ from gridpatrol.alerts import listing
 from gridpatrol.alerts.delivery.channels import Channel, DeliveryError
 from gridpatrol.findings import SEVERITY
 from gridpatrol.storage.alert_log import NEW
-from gridpatrol.storage.database import Records, add
+from gridpatrol.storage.database import Records, add, recall, remember
 from gridpatrol.storage.schema import alerts, events, outbox
 
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 120.0
+BATCH, BATCH_SECONDS = 500, 2.0
+"""The queue is sorted again after this many messages or seconds, so that a new critical alert moves to its head."""
 
 
 def share_out(records: Records, channels: Sequence[str]) -> None:
@@ -27,6 +29,25 @@ def share_out(records: Records, channels: Sequence[str]) -> None:
         with records.writing() as connection:
             shared = connection.scalars(outbox.delete().where(outbox.c.channel == NEW).returning(outbox.c.event)).all()
             add(connection, outbox, ({"channel": name, "event": event} for event in shared for name in channels))
+
+
+def adopt_backlog(records: Records, channels: Sequence[str]) -> None:
+    """Give the waiting messages of a receiver that has been renamed to its new name.
+
+    That is any receiver of the same kind whose name is new, because all receivers are offered the same events.
+    """
+    with records.writing() as connection:
+        before = recall(connection, "channels") or []
+        for gone in set(connection.scalars(select(outbox.c.channel).distinct())) - {NEW, *channels}:
+            heirs = [name for name in channels if name not in before and name.split()[0] == gone.split()[0]]
+            if heirs:
+                waiting = connection.scalars(
+                    outbox.delete().where(outbox.c.channel == gone).returning(outbox.c.event)
+                ).all()
+                add(connection, outbox, ({"channel": name, "event": event} for event in waiting for name in heirs))
+        # A round without any receiver of a kind says nothing about the names that those had.
+        kinds = {name.split()[0] for name in channels}
+        remember(connection, "channels", [*channels, *(name for name in before if name.split()[0] not in kinds)])
 
 
 class DeliveryWorker:
@@ -42,14 +63,18 @@ class DeliveryWorker:
 
         Returns a description of the problem if messages are left waiting, and otherwise None.
         """
+        waiting = select(outbox.c.event).where(outbox.c.channel == self.name).limit(1)
+        if time.monotonic() >= self._resume and records.rows(waiting):
+            # Another process that served the same channel at the same time would send each message again.
+            with records.alone(f"delivery {self.name}"):
+                self._send_all(records)
+        return self._problem
+
+    def _send_all(self, records: Records) -> None:
         own = outbox.c.channel == self.name
-        # A message that its receiver keeps refusing drops behind the others, so it cannot block them.
-        order = outbox.c.attempts, case(SEVERITY, value=alerts.c.grade).desc(), events.c.at
-        queue = outbox.join(events, events.c.id == outbox.c.event).join(alerts, alerts.c.id == events.c.alert)
-        first = select(outbox.c.event).select_from(queue).where(own).order_by(*order).limit(1)
-        while time.monotonic() >= self._resume and (waiting := records.rows(first)):
-            entry = own, outbox.c.event == waiting[0]["event"]
-            notice = listing.notice(records, waiting[0]["event"], self._clock())
+        for event in self._queue(records):
+            entry = own, outbox.c.event == event
+            notice = listing.notice(records, event, self._clock())
             try:
                 if self._channel.wants(notice):
                     self._channel.send(notice)
@@ -66,4 +91,16 @@ class DeliveryWorker:
                 self._pause, self._problem = 0.0, None
                 with records.writing() as connection:
                     connection.execute(outbox.delete().where(*entry))
-        return self._problem
+
+    def _queue(self, records: Records) -> Iterator[str]:
+        """The waiting events in order, until there are none or the receiver has failed."""
+        # A message that its receiver keeps refusing drops behind the others, so it cannot block them.
+        order = outbox.c.attempts, case(SEVERITY, value=alerts.c.grade).desc(), events.c.at
+        queue = outbox.join(events, events.c.id == outbox.c.event).join(alerts, alerts.c.id == events.c.alert)
+        first = select(outbox.c.event).select_from(queue).where(outbox.c.channel == self.name).order_by(*order)
+        while time.monotonic() >= self._resume and (waiting := records.rows(first.limit(BATCH))):
+            stale = time.monotonic() + BATCH_SECONDS
+            for row in waiting:
+                yield row["event"]
+                if not self._resume <= time.monotonic() < stale:
+                    break

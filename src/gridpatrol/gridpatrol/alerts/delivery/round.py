@@ -4,7 +4,7 @@ from contextlib import closing
 from datetime import datetime
 
 from gridpatrol.alerts import lifecycle
-from gridpatrol.alerts.delivery.outbox import DeliveryWorker, share_out
+from gridpatrol.alerts.delivery.outbox import DeliveryWorker, adopt_backlog, share_out
 from gridpatrol.alerts.delivery.settings import Delivery
 from gridpatrol.errors import RecordsError
 from gridpatrol.storage.database import Records
@@ -26,6 +26,7 @@ def deliver_once(records: Records, delivery: Delivery, robot: str, now: datetime
     with records.writing() as connection:
         lifecycle.remind(connection, robot, now)
     channels = delivery.channels()
+    adopt_backlog(records, list(channels))
     share_out(records, list(channels))
     for name, channel in channels.items():
         if problem := DeliveryWorker(name, channel, lambda: now).deliver(records):

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from pydantic import ConfigDict, Field, SecretStr, field_validator
 
@@ -62,8 +63,22 @@ def load_delivery(path: str | Path | None) -> Delivery:
 
 
 def _expanded(content: Any) -> Any:
+    """The content with each ${NAME} replaced by that variable of the environment."""
     if isinstance(content, dict):
         return {key: _expanded(value) for key, value in content.items()}
     if isinstance(content, list):
         return [_expanded(value) for value in content]
-    return VARIABLE.sub(lambda match: os.environ[match[1]], content) if isinstance(content, str) else content
+    return VARIABLE.sub(_value, content) if isinstance(content, str) else content
+
+
+def _value(variable: re.Match[str]) -> str:
+    """In a URL's user name or password, characters such as @, / and # must be escaped.
+
+    An escape that the value already holds, such as %40, is kept.
+    """
+    value, text = os.environ[variable[1]], variable.string
+    login = re.match(r"[\w+.-]+://([^/?#]*)@", text)
+    if not (login and login.start(1) <= variable.start() < login.end(1)):
+        return value
+    # One variable may hold the whole login, with the colon between its user and password.
+    return quote(value, safe="%" if ":" in login[1] else "%:")

@@ -7,6 +7,8 @@ from gridpatrol.findings import Details, Figure
 from gridpatrol.geometry import Pixel
 
 Heating = Literal["current", "voltage", "comprehensive"]
+MIN_STEP, STEP_SHARE = 10.0, 0.15
+"""A fault is announced again when it has gained 10 K, and 15 % of its temperature in °C."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +30,11 @@ class ThermalDetails(Details):
 
     @property
     def figure(self) -> Figure | None:
-        return None if self.t1 is None else Figure("temperature", self.t1, "°C", self.at_least, self.t0, self.t2)
+        if self.t1 is None:
+            return None
+        return Figure(
+            "temperature", self.t1, "°C", self.at_least, self.t0, self.t2, max(MIN_STEP, STEP_SHARE * self.t1)
+        )
 
     @property
     def cause(self) -> str | None:

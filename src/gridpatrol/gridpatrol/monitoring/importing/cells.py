@@ -14,6 +14,7 @@ from typing import Any, Literal
 from dateutil import parser
 
 from gridpatrol.errors import UsageError
+from gridpatrol.storage.schema import WHOLE_DAY
 
 DateOrder = Literal["dmy", "mdy"]
 BLANK = {"", "-", "n/a", "na", "#n/a", "nan", "null"}
@@ -64,10 +65,13 @@ def numbers(column: Sequence[Any], decimal_comma: bool) -> Callable[[Any], tuple
     return read
 
 
-def times(column: Sequence[Any], order: DateOrder | None, zone: tzinfo | None) -> Callable[[Any], datetime | None]:
+def times(
+    column: Sequence[Any], order: DateOrder | None, zone: tzinfo | None, days: bool = False
+) -> Callable[[Any], datetime | None]:
     """A parser for this column's dates and times.
 
-    One that names no time zone is in `zone`, or else in this computer's.
+    One that names no time zone is in `zone`, or else in this computer's. With `days`, a date without a time is the
+    same calendar day in every zone.
     """
     short = [found for cell in column if isinstance(cell, str) and (found := SHORT_DATE.match(cell.strip()))]
     day_first = order == "dmy" if order else _is_day_first(short)
@@ -83,6 +87,8 @@ def times(column: Sequence[Any], order: DateOrder | None, zone: tzinfo | None) -
             return None
         if moment.year not in YEARS:
             raise ValueError(f"'{cell}' is not a date")
+        if days and moment.timetz() == time():
+            return datetime.combine(moment, WHOLE_DAY)
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
     return read

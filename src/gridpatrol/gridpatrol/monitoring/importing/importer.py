@@ -1,9 +1,12 @@
 """Imports one file into the records, and reports what became of every line."""
 
+import itertools
+import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +17,17 @@ from gridpatrol.errors import UsageError
 from gridpatrol.inspectors.thermal.rules import RuleSet
 from gridpatrol.monitoring.importing import cells
 from gridpatrol.monitoring.importing.kinds import HEADINGS, KINDS, NUMBERS, Line, SheetKind
-from gridpatrol.monitoring.importing.sheets import Sheet, read_sheets
+from gridpatrol.monitoring.importing.sheets import Sheet, plain, read_sheets
 from gridpatrol.monitoring.sensors import CheckedReadings, SensorReading, store_readings
 from gridpatrol.storage import schema
-from gridpatrol.storage.database import Records, put, rows
+from gridpatrol.storage.database import Records, Row, put, rows
 from gridpatrol.storage.robot_name import robot_name
 
 DUPLICATE = "a duplicate of"
+TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum", "summe", "gesamt", "合计", "总计"}
+SECONDARY = re.compile(r"(?<=\d)(\s*[/:-]\s*[15])+(?=\s*A?\s*$)")
+READINGS_AT_ONCE, PAUSE_SECONDS = 10_000, 0.12
+"""Between two transactions, a robot that is waiting to write gets its turn."""
 
 
 @dataclass
@@ -42,7 +49,7 @@ class ImportSummary:
 class Import:
     """The import of one file.
 
-    The constructor only reads the file. `into` then stores its lines in one transaction, so an error stores none.
+    The constructor only reads the file, so an unclear one stores nothing. `into` then stores its lines.
     """
 
     def __init__(
@@ -65,6 +72,10 @@ class Import:
         self.account = ImportSummary(
             notes=[f"the sheet '{name}' was passed over: it lacks the headings" for name in others]
         )
+        if kind == "assets":
+            for sheet in filter(_is_history, sheets):
+                self.account.left_out.append((sheet.name or path.name, "it is a history: import it as maintenance"))
+            sheets = [sheet for sheet in sheets if not _is_history(sheet)]
         self._given = {name for sheet in sheets for name in sheet.columns}
         self._lines = [entry for sheet in sheets for entry in self._read(sheet)]
 
@@ -80,6 +91,9 @@ class Import:
         extra = _other_columns(sheet)
         for number, row in padded:
             where = f"{sheet.name} row {number}".strip()
+            if "asset" in places and plain(row[places["asset"]]) in TOTALS:
+                self.account.notes.append(f"{where} was passed over: it is a total")
+                continue
             try:
                 if any(cells.text(cell) for cell in row[width:]):
                     raise ValueError("it has more cells than there are headings: a separator may lack its quotes")
@@ -97,17 +111,19 @@ class Import:
             return cells.text
         column = [row[sheet.columns[name]] for _, row in lines]
         if name == "date":
-            return cells.times(column, self._order, self._zone)
-        read, unit = cells.numbers(column, sheet.decimal_comma), sheet.unit(name)
-        return lambda cell: (found[0], found[1] or unit) if (found := read(cell)) else None
+            return cells.times(column, self._order, self._zone, days=self.kind.table is schema.maintenance)
+        if name == "rated_current":
+            return _number_reader(sheet, name, column, _primary_current)
+        return _number_reader(sheet, name, column, lambda cell: cell)
 
     def into(self, records: Records, rules: RuleSet, now: datetime) -> ImportSummary:
-        with records.writing() as connection:
-            if self.kind.table is schema.readings:
-                self._store_readings(connection, rules, robot_name(records.folder), now)
-            else:
+        if self.kind.table is schema.readings:
+            self._store_readings(records, rules, robot_name(records.folder), now)
+        else:
+            with records.writing() as connection:
                 self._store(connection, self._without_duplicates([line for _, line in self._lines]))
-            if self.kind.table is not schema.assets:
+        if self.kind.table is not schema.assets:
+            with records.reading() as connection:
                 self._note_unregistered_assets(connection)
         return self.account
 
@@ -123,6 +139,8 @@ class Import:
     def _store(self, connection: Connection, made: list[Line]) -> None:
         table, changed, version = self.kind.table, [], schema.new_version()
         stored = {row["id"]: row for row in rows(connection, select(table))}
+        if table is schema.maintenance:
+            _adopt_ids(made, stored)
         absent = [name for name in self.kind.optional if name not in self._given]
         for row in made:
             if (old := stored.get(row["id"])) is None:
@@ -139,14 +157,24 @@ class Import:
                 changed.append(row | {"version": max(version, old["version"] + 1)})
         put(connection, table, changed)
 
-    def _store_readings(self, connection: Connection, rules: RuleSet, robot: str, now: datetime) -> None:
+    def _store_readings(self, records: Records, rules: RuleSet, robot: str, now: datetime) -> None:
         names = "asset", "quantity", "value", "unit", "date"
-        checked = CheckedReadings(
-            connection, [SensorReading(*map(line.__getitem__, names)) for _, line in self._lines], rules
-        )
-        made = self._without_duplicates(checked.rows)
-        added, events = store_readings(connection, made, robot, now)
-        events += [event for each in checked.sightings(robot) if (event := lifecycle.sight(connection, each, now))]
+        given = [SensorReading(*map(line.__getitem__, names)) for _, line in self._lines]
+        with records.reading() as connection:
+            checked = CheckedReadings(connection, given, rules)
+        made, added = self._without_duplicates(checked.rows), set[str]()
+        with records.writing() as connection:
+            events = [event for each in checked.sightings(robot) if (event := lifecycle.sight(connection, each, now))]
+        # Each series' latest reading is stored last, as its trend is worked out then.
+        latest = {(row["asset"], row["quantity"], row["unit"]): row for row in sorted(made, key=lambda row: row["at"])}
+        last = {row["id"] for row in latest.values()}
+        for number, batch in enumerate(itertools.batched((r for r in made if r["id"] not in last), READINGS_AT_ONCE)):
+            time.sleep(PAUSE_SECONDS * bool(number))
+            with records.writing() as connection:
+                added |= store_readings(connection, batch, robot, now, trend=False)[0]
+        with records.writing() as connection:
+            new, warnings = store_readings(connection, list(latest.values()), robot, now)
+        added, events = added | new, events + warnings
         self.account.added, self.account.known = len(added), len(made) - len(added)
         self.account.alerts = [event["alert"] for event in events]
         for quantity, count in Counter(row["quantity"] for row in made if row["grade"] == "unknown").items():
@@ -158,6 +186,33 @@ class Import:
         if register and unregistered:
             shown = ", ".join(unregistered[:5]) + (", ..." if len(unregistered) > 5 else "")
             self.account.notes.append(f"kept, though the register lacks {len(unregistered)} of the assets: {shown}")
+
+
+def _number_reader(sheet: Sheet, name: str, column: list[Any], prepare: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    read, unit = cells.numbers(list(map(prepare, column)), sheet.decimal_comma), sheet.unit(name)
+    return lambda cell: (found[0], found[1] or unit) if (found := read(prepare(cell))) else None
+
+
+def _primary_current(cell: Any) -> Any:
+    """A current transformer is rated by its ratio, such as 1250/5 A or 600:1:1."""
+    return SECONDARY.sub("", cell) if isinstance(cell, str) else cell
+
+
+def _is_history(sheet: Sheet) -> bool:
+    """Its rows are jobs, so read as a register it would overwrite each asset with the details of one job."""
+    headings = set(map(plain, sheet.header))
+    return all(headings & (set(map(plain, HEADINGS[name])) - {"description"}) for name in ("date", "work"))
+
+
+def _adopt_ids(made: list[Line], stored: Mapping[str, Row]) -> None:
+    """Release 0.1.0 stored a day's work at midnight in the importing computer's zone, and made its id from that."""
+    names = {}
+    for name, row in stored.items():
+        day = row["at"] + (timedelta() if row["at"].timetz() == schema.WHOLE_DAY else timedelta(hours=13))
+        names[row["asset"], row["work"], day.date()] = name
+    for row in made:
+        if row["at"].timetz() == schema.WHOLE_DAY:
+            row["id"] = names.get((row["asset"], row["work"], row["at"].date()), row["id"])
 
 
 def _other_columns(sheet: Sheet) -> dict[str, int]:

@@ -66,10 +66,21 @@ def _workbook(path: Path) -> Iterator[tuple[str, list[Any]]]:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book:
             for sheet in book.sheets_metadata:
                 if sheet.typ == calamine.SheetTypeEnum.WorkSheet:
-                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-                    yield sheet.name, cells.to_python(skip_empty_area=False)
+                    mergeable = path.suffix.lower() != ".ods"
+                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=mergeable)
+                    rows = cells.to_python(skip_empty_area=False)
+                    _fill_down(rows, cells.merged_cell_ranges if mergeable else [])
+                    yield sheet.name, rows
     except calamine.CalamineError as error:
         raise UsageError(f"{path} is damaged, has a password, or is no workbook ({error})") from error
+
+
+def _fill_down(rows: list[Any], merged: Sequence[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell that is merged over several rows applies to each of them that holds anything."""
+    for (top, left), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and _filled(row):
+                row[left] = rows[top][left]
 
 
 def _decode(path: Path, encoding: str | None) -> str:
