@@ -86,7 +86,7 @@ def entries(connection: Connection, scope: Scope) -> list[Entry]:
         if not own:
             made.append(Entry(alert, whole, alert.raised, alert.source, alert.point, None))
             continue
-        finding, row = max(own, key=lambda pair: _rank(*pair, whole))
+        finding, row = max(own, key=lambda pair: _rank(pair[0], pair[1], whole))
         point, latest = row["point"] or alert.point, (own[-1][1]["at"], own[-1][0])
         made.append(Entry(alert, finding, row["at"], row["source"], point, row["evidence"], latest))
     return made
