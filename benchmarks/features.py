@@ -29,6 +29,7 @@ from gridpatrol.monitoring.sensors import SERIES, series_of
 from gridpatrol.patrol.planner import Planner
 from gridpatrol.recording.folder import LiveFolder
 from gridpatrol.recording.recorder import Recorder
+from gridpatrol.site.editing import editing
 from gridpatrol.site.loading import load_site
 from gridpatrol.storage import schema
 from gridpatrol.storage.alert_log import utc_now
@@ -111,6 +112,11 @@ def recording(folder: Path, database: str | None) -> None:
             )
 
 
+def change_point(path: Path, name: str) -> None:
+    with editing(path, site_model(), name) as draft:
+        draft.entry["pan"] = 0.5
+
+
 def points(folder: Path, _: str | None) -> None:
     for size in ((160, 120), (640, 512), (1280, 1024)):
         reference = Frame("", "thermal", cv2.resize(render_bay(fault=None).celsius, size))
@@ -128,6 +134,7 @@ def points(folder: Path, _: str | None) -> None:
     timed("a thermogram at a point of six parts", lambda _: diagnoser(thermal, "bay-1"), range(30))
     timed("a photo at a point", lambda _: diagnoser(photo, yard.PIT[0]), range(30))
     timed("loading a site of 2,000 points and 12,000 parts", lambda _: load_site(path, site_model()))
+    timed("  saving a change to one of its points", lambda _: change_point(path, "p900"), range(3))
     timed("  and checking it against the rules", lambda _: Diagnoser(DiagnosisSettings(site=str(path))), range(3))
 
 

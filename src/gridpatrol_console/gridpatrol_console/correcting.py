@@ -35,14 +35,14 @@ def version_of(point: InspectionPoint) -> str:
 def correct(console: Console, name: str, correction: Correction) -> None:
     """Save the corrected parts. Each keeps its YAML comments, and the keys that the console does not show."""
     diagnoser = console.diagnoser
-    with editing(console.points.file.path, site_model()) as draft:
+    with editing(console.points.file.path, site_model(), name) as draft:
         point = draft.file.site.point(name)
         if version_of(point) != correction.version:
             raise HTTPException(409, "somebody has changed this point since you opened it: load the page again")
         kept = [part.was for part in correction.parts if part.was is not None]
         if len(set(kept)) < len(kept) or max(kept, default=-1) >= len(point.parts):
             raise HTTPException(422, "'was' must name each of the point's parts at most once")
-        entry = draft.point(name)
+        entry = draft.entry
         listed: Any = entry.get("parts") or []
         for part in correction.parts:
             given = {

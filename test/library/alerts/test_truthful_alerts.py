@@ -124,6 +124,11 @@ def test_a_camera_that_measures_nothing_raises_one_alert(records):
     assert alert.finding.reason == "nothing is being measured: the camera has no preset"
 
 
+def test_an_alert_between_points_says_where_the_robot_was(records, place, command):
+    (name,) = Recorder(records, live=True).add(seen(finding()), NOW, (12.04, -3.5, -1.571)).alerts
+    assert "the robot stood at x 12.0 m, y -3.5 m, facing 270°" in command("alerts", place, "show", name)[1]
+
+
 def test_points_that_look_alike_have_alerts_of_their_own(records):
     recorder = Recorder(records)
     names = [recorder.add(seen(finding(), point=point), NOW).alerts for point in ("east", "west", "east")]

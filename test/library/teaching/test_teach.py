@@ -1,4 +1,5 @@
 import random
+import textwrap
 
 import cv2
 import numpy as np
@@ -81,8 +82,8 @@ def test_another_view_or_an_interruption_changes_nothing(teach, tmp_path):
     before = (tmp_path / "site.yaml").read_bytes()
     status, _, error = teach(np.rot90(SOUND), "bay")
     assert (status, "--force" in error) == (2, True)
-    with pytest.raises(KeyboardInterrupt), editing(tmp_path / "site.yaml", site_model()) as draft:
-        draft.point("bay")["parts"].clear()
+    with pytest.raises(KeyboardInterrupt), editing(tmp_path / "site.yaml", site_model(), "bay") as draft:
+        draft.entry["parts"].clear()
         raise KeyboardInterrupt
     assert (tmp_path / "site.yaml").read_bytes() == before
 
@@ -91,3 +92,17 @@ def test_a_fault_on_the_reference_is_named_and_stays_a_fault(teach, command, tmp
     assert "Already critical" in teach(BAY, "bay")[1]
     words = "--camera", "centikelvin", "--site", tmp_path / "site.yaml", "--point", "bay", "--json"
     assert lines(command("inspect", tmp_path / "frame.png", *words)[1])[0]["findings"][0]["grade"] == "critical"
+
+
+@pytest.mark.parametrize("indent", ["", "  ", "    "])
+@pytest.mark.parametrize("name", ["p0", "p2", "p4", "new"])
+def test_editing_one_point_leaves_the_text_of_the_others(tmp_path, indent, name):
+    point = "- id: p{0}  # no. {0}\n  pan: 0.5\n\n# after {0}\n"
+    points = "".join(textwrap.indent(point.format(number), indent) for number in range(5))
+    (tmp_path / "site.yaml").write_text(before := f"# Yard\npoints:\n{points}timezone: UTC\n")
+    with editing(tmp_path / "site.yaml", site_model(), name) as draft:
+        draft.entry["pan"] = 0.25
+    after = (tmp_path / "site.yaml").read_text()
+    pans = {point.id: point.pan for point in load_site(tmp_path / "site.yaml", site_model()).site.points}
+    assert pans == {f"p{number}": 0.5 for number in range(5)} | {name: 0.25}
+    assert after.replace("0.25", "0.5").replace(f"{indent}- id: new\n{indent}  pan: 0.5\n", "") == before

@@ -1,5 +1,6 @@
 """Turns inspections into records: alerts, findings with their evidence, readings and visits."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -39,6 +40,11 @@ class Recorded:
     """The alert of each of the frame's findings, new or not."""
 
 
+def _standpoint(pose: Pose) -> str:
+    """Between points, this is all that tells a crew where to look."""
+    return f"the robot stood at x {pose[0]:.1f} m, y {pose[1]:.1f} m, facing {round(math.degrees(pose[2])) % 360}°"
+
+
 class Recorder:
     """Writes inspections and sensor readings to the records.
 
@@ -62,8 +68,11 @@ class Recorder:
         frame = inspection.frame
         taken = now if frame.taken is None else datetime.fromtimestamp(frame.taken, UTC)
         source = printable(frame.source)
+        where = (_standpoint(pose),) if pose and not inspection.point else ()
         sightings = [
-            Sighting(finding, taken, source, self.robot, inspection.point, self.quiet)
+            Sighting(
+                replace(finding, notes=finding.notes + where), taken, source, self.robot, inspection.point, self.quiet
+            )
             for finding in inspection.to_announce
         ]
         if frame.kind == "visible":

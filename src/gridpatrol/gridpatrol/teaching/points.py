@@ -47,8 +47,8 @@ def teach(
     false_colour = frame.kind == "thermal" and frame.status == "unmeasured" and frame.pixels.dtype == "uint8"
     if frame.reason and not false_colour:
         raise UsageError(f"{frame.source} cannot be a reference: {frame.reason}")
-    with editing(path, site_model()) as draft:
-        old, entry = draft.file.site.by_id.get(name), draft.point(name)
+    with editing(path, site_model(), name) as draft:
+        old, entry = draft.file.site.by_id.get(name), draft.entry
         if old and old.parts and not force:
             for part, box in zip(entry["parts"], _moved_boxes(draft, old, frame), strict=True):
                 if [float(edge) for edge in part["box"]] != box:
