@@ -1,5 +1,8 @@
-"""Times recording, delivery and the robot's start beside a short and a long history, on made-up data and SQLite."""
+"""Times recording, delivery, the report and the robot's start beside a short and a long history."""
 
+import resource
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -59,6 +62,12 @@ def measure(folder: Path, count: int, url: str) -> None:
     start = time.perf_counter()
     deliver_once(records, delivery, "r1", utc_now())
     print(f"  a message of a backlog of {count + 100:,}: {1000 * (time.perf_counter() - start) / (count + 100):.1f} ms")
+
+    start = time.perf_counter()
+    subprocess.check_output([sys.executable, "-m", "gridpatrol", "report", folder, "--output", folder / "r.html"])
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+    largest = max(file.stat().st_size for file in folder.glob("r*.html")) / 1e6
+    print(f"  the report: {time.perf_counter() - start:.1f} s, {peak:.0f} MB of memory, files of {largest:.0f} MB")
 
     with records.writing() as connection:
         for alert in listing.listed(connection, limit=count):

@@ -1,10 +1,14 @@
 import csv
 import re
+from contextlib import closing
 from datetime import timedelta
 
-from making import bay_folder
+from making import bay_folder, finding
+from playwright.sync_api import expect
 
+from gridpatrol.recording.recorder import Recorder
 from gridpatrol.storage.alert_log import utc_now
+from gridpatrol.storage.database import Records
 
 
 def test_a_patrols_report_is_one_file_with_all_that_a_crew_needs(command, yard, tmp_path, page):
@@ -51,3 +55,15 @@ def test_a_hand_held_cameras_own_photo_is_beside_its_thermogram(command, data, t
     command("inspect", data / "radiometric/t640_fuses.jpg", "--output", tmp_path / "out")
     command("report", tmp_path / "out", "--output", tmp_path / "r.html")
     assert 'alt="The colour photo"' in (tmp_path / "r.html").read_text()
+
+
+def test_a_long_report_is_split_into_volumes_that_link_to_each_other(command, tmp_path, page):
+    with closing(Records.open(tmp_path / "out")) as records:
+        recorder = Recorder(records)
+        for number in range(502):
+            recorder.add_finding(finding(asset=f"A{number}"), utc_now(), "sensor", utc_now())
+    assert "up to" in command("report", tmp_path / "out", "--output", tmp_path / "May #1.html")[1]
+    page.goto((tmp_path / "May #1.html").as_uri())
+    assert page.locator("article").count() == 500
+    page.get_by_role("link", name="502", exact=True).click()
+    expect(page.locator("article h2")).to_have_text([re.compile(r"501\. "), re.compile(r"502\. ")])

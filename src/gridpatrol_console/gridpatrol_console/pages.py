@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from gridpatrol.alerts import listing
 from gridpatrol.findings import SEVERITY
 from gridpatrol.inspectors.registry import read_finding
-from gridpatrol.reporting.page import report
+from gridpatrol.reporting.page import Report
 from gridpatrol.reporting.scope import Scope
 from gridpatrol.reporting.sheet import readings_csv
 from gridpatrol.site.schedule import DAY
@@ -149,8 +149,19 @@ First = Annotated[date | None, Query(alias="from")]
 
 
 @router.get("/report")
-def report_page(console: ConsoleOf, patrol: str | None = None, first: First = None, to: date | None = None) -> Response:
-    text = report(console.records, _scope(console, patrol, first, to), console.site, utc_now())
+def report_page(
+    request: Request,
+    console: ConsoleOf,
+    patrol: str | None = None,
+    first: First = None,
+    to: date | None = None,
+    volume: Annotated[int, Query(ge=1)] = 1,
+) -> Response:
+    def address(number: int) -> str:
+        return f"?{request.url.include_query_params(volume=number).query}"
+
+    report = Report(console.records, _scope(console, patrol, first, to), console.site, address)
+    text = report.render(min(volume, report.volumes[-1]), utc_now())
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
     return Response(text, media_type="text/html", headers={"content-security-policy": policy})
 

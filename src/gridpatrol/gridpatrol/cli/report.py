@@ -1,15 +1,16 @@
-"""Write the report of a patrol, a period or all records, as one HTML file, and its readings as CSV beside it."""
+"""Write the report of a patrol, a period or all records, as HTML, and its readings as CSV beside it."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import date
 from pathlib import Path
+from urllib.parse import quote
 
 from gridpatrol.errors import UsageError
 from gridpatrol.inspectors.registry import site_model
 from gridpatrol.reporting.display import zone_of
-from gridpatrol.reporting.page import report
+from gridpatrol.reporting.page import Report
 from gridpatrol.reporting.scope import Scope
 from gridpatrol.reporting.sheet import readings_csv
 from gridpatrol.resources import writing_whole
@@ -37,10 +38,17 @@ def run(args: Namespace) -> int:
     with closing(Records.open(args.records, create=False)) as records:
         with records.reading() as connection:
             scope = Scope.of(connection, args.patrol, args.first, args.last, zone_of(site))
-        _write(args.output, [report(records, scope, site, utc_now())])
+        report, now = Report(records, scope, site, lambda volume: quote(_file(args.output, volume).name)), utc_now()
+        for volume in report.volumes:
+            _write(_file(args.output, volume), [report.render(volume, now)])
         _write(sheet, readings_csv(records, scope, zone_of(site)))
-    print(f"The report is {args.output}, and its readings are in {sheet}")
+    more = f" up to {_file(args.output, report.volumes[-1])}" if len(report.volumes) > 1 else ""
+    print(f"The report is {args.output}{more}, and its readings are in {sheet}")
     return 0
+
+
+def _file(first: Path, volume: int) -> Path:
+    return first if volume == 1 else first.with_suffix(f".{volume}{first.suffix}")
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:
