@@ -110,7 +110,8 @@ class Diagnoser:
         for number, part in enumerate(taught.point.parts):
             box = alignment.place(part.box).box if alignment and not alignment.refusal else NO_BOX
             reader = reader_of(part, self.inspectors(inspection.frame.kind))
-            unknown.append(taught.unjudged(number, box, inspection.reason or "", reader.KIND, reader.rule))
+            finding = taught.unjudged(number, box, inspection.reason or "", reader.KIND, reader.rule)
+            unknown.append(replace(finding, details=reader.DETAILS()))
         return replace(inspection, findings=unknown), None
 
 

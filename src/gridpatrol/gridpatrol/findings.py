@@ -12,7 +12,7 @@ NO_BOX: Box = 0, 0, 0, 0
 """The box of a finding that comes from no picture."""
 CHECK_ADVICE = "Measure this part again, as it could not be judged."
 ALWAYS_IN_JSON: dict[str, Any] = dict.fromkeys(("heating", "t1", "t2", "t0", "delta", "t1_full_load", "conditions"))
-ALWAYS_IN_JSON |= {"at_least": False, "t0_estimated": False, "peer_peak": None}
+ALWAYS_IN_JSON |= {"at_least": False, "t0_estimated": False}
 """The manual promises these keys in the JSON of every finding, whatever its kind."""
 
 
