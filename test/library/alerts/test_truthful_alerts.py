@@ -111,6 +111,12 @@ def test_a_correction_reaches_the_trend_and_never_closes_an_alert(records):
     assert [inspect(30, "normal") for _ in "12"] == [(kinds, [("critical", "open")]) for kinds in (["corrected"], [])]
 
 
+def test_a_photo_in_which_another_model_finds_nothing_does_not_question_its_alert(records):
+    photo = Frame("a.jpg", "visible", np.zeros((120, 300, 3), np.uint8), taken=NOW.timestamp())
+    Recorder(records).add(Inspection(photo, findings=[finding(kind="oil", label="ground")]), NOW)
+    assert Recorder(records).add(Inspection(photo), NOW).events == []
+
+
 def test_a_camera_that_measures_nothing_raises_one_alert(records):
     recorder = Recorder(records, "r1", live=True)
     blind = Inspection(Frame("camera", "thermal", BAY, "unmeasured", "the camera has no preset"))

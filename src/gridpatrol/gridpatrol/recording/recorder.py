@@ -90,9 +90,9 @@ class Recorder:
                 matched = self._matcher.match(connection, sightings, scene)
                 pairs = zip(matched, sightings, strict=True)
                 due = sum(self._needs_storing(connection, alert, each, scene, periods) for alert, each in pairs) > 0
-                withdrawn = (
-                    [alert for alert in raised_by(connection, source, taken) if alert not in matched] if again else []
-                )
+                # A photo may now have been given to a model that looks for another kind of defect.
+                if again and frame.kind == "thermal":
+                    withdrawn = [alert for alert in raised_by(connection, source, taken) if alert not in matched]
         names = [alert.id if alert else "" for alert in matched]
         events: list[Row] = []
         if visit_rows or readings or due or withdrawn:
