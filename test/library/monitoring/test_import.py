@@ -90,6 +90,12 @@ def test_a_days_work_keeps_its_date_in_every_zone_and_is_not_doubled(load, recor
         assert list(map(templates(ZoneInfo(zone)).filters["day"], stored)) == ["2029-03-04", "2029-03-05"]
 
 
+def test_a_days_work_does_not_replace_the_same_job_of_the_evening_before(load, records):
+    for when in ("2029-03-04 18:00", "2029-03-05"):
+        assert load("maintenance", f"asset,date,work\nT1,{when},Oil sampled\n", "--timezone", "UTC")[1]["added"] == 1
+    assert len(records.rows(select(schema.maintenance))) == 2
+
+
 def test_a_planners_workbook_with_ratios_totals_merged_cells_and_a_history(load, records, tmp_path):
     book = openpyxl.Workbook()
     assets = ["Tag", "Rated current"], ["CT1", "1250/5"], ["CT2", "600:1:1 A"], ["CT3", 2000], ["Total:", 3]

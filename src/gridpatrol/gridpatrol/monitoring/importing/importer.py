@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -140,7 +140,7 @@ class Import:
         table, changed, version = self.kind.table, [], schema.new_version()
         stored = {row["id"]: row for row in rows(connection, select(table))}
         if table is schema.maintenance:
-            _adopt_ids(made, stored)
+            _adopt_ids(made, stored, self._zone)
         absent = [name for name in self.kind.optional if name not in self._given]
         for row in made:
             if (old := stored.get(row["id"])) is None:
@@ -204,12 +204,13 @@ def _is_history(sheet: Sheet) -> bool:
     return all(headings & (set(map(plain, HEADINGS[name])) - {"description"}) for name in ("date", "work"))
 
 
-def _adopt_ids(made: list[Line], stored: Mapping[str, Row]) -> None:
+def _adopt_ids(made: list[Line], stored: Mapping[str, Row], zone: tzinfo | None) -> None:
     """Release 0.1.0 stored a day's work at midnight in the importing computer's zone, and made its id from that."""
     names = {}
     for name, row in stored.items():
-        day = row["at"] + (timedelta() if row["at"].timetz() == schema.WHOLE_DAY else timedelta(hours=13))
-        names[row["asset"], row["work"], day.date()] = name
+        at = row["at"] if row["at"].timetz() == schema.WHOLE_DAY else row["at"].astimezone(zone)
+        if at.timetz() == schema.WHOLE_DAY or at.time() == datetime.min.time():
+            names[row["asset"], row["work"], at.date()] = name
     for row in made:
         if row["at"].timetz() == schema.WHOLE_DAY:
             row["id"] = names.get((row["asset"], row["work"], row["at"].date()), row["id"])
