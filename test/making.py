@@ -12,6 +12,7 @@ import yaml
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from gridpatrol.alerts import listing
 from gridpatrol.imaging.cameras import centikelvin
 from gridpatrol.imaging.frame import Frame
 from gridpatrol.inspection import Inspection
@@ -59,6 +60,11 @@ def seen(*findings, pixels=BAY, taken=None, source="bay.png", **more):
     return Inspection(
         Frame(source, "thermal", pixels, taken=taken and taken.timestamp()), findings=list(findings), **more
     )
+
+
+def listed(records, asset=None):
+    with records.reading() as connection:
+        return [alert for alert in listing.listed(connection) if asset in (None, alert.asset)]
 
 
 def lines(text):

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from making import BAY, finding, seen
+from making import BAY, finding, listed, seen
 
-from gridpatrol.alerts import lifecycle, listing
+from gridpatrol.alerts import lifecycle
 from gridpatrol.errors import UsageError
 from gridpatrol.findings import SEVERITY
 from gridpatrol.recording.recorder import Recorder
@@ -17,11 +17,6 @@ from gridpatrol.storage.sync import synchronise
 
 READINGS = [("general", 50), ("serious", 85), ("critical", 115), ("critical", 190)]
 ASSETS = "CT-101", "CT-102"
-
-
-def listed(records, asset=None):
-    with records.reading() as connection:
-        return [alert for alert in listing.listed(connection) if asset in (None, alert.asset)]
 
 
 def is_accounted_for(alerts, grade, t1, taken):

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
-from making import BAY, bay_folder, finding, lines, seen
+from making import BAY, bay_folder, finding, lines, listed, seen
 from sqlalchemy import select
 
 from gridpatrol.alerts import lifecycle, listing
@@ -24,11 +24,6 @@ from gridpatrol_sim.bay import render_bay, write_centikelvin
 
 NOW = datetime(2030, 5, 1, 8, tzinfo=UTC)
 HOUR = timedelta(hours=1)
-
-
-def listed(records):
-    with records.reading() as connection:
-        return listing.listed(connection)
 
 
 def act(records, action, why="", now=NOW):

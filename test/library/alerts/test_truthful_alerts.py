@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import cv2
 import numpy as np
 import pytest
-from making import BAY, bay_folder, finding, lines, seen
+from making import BAY, bay_folder, finding, lines, listed, seen
 from sqlalchemy import select
 
-from gridpatrol.alerts import lifecycle, listing
+from gridpatrol.alerts import lifecycle
 from gridpatrol.alerts.delivery.round import deliver_once
 from gridpatrol.alerts.delivery.settings import Delivery
 from gridpatrol.errors import UsageError
@@ -22,11 +22,6 @@ from gridpatrol.storage.database import Records
 NOW = datetime(2030, 5, 1, 8, tzinfo=UTC)
 HOUR = timedelta(hours=1)
 either = pytest.mark.parametrize("asset", [None, "CT-101"])
-
-
-def listed(records):
-    with records.reading() as connection:
-        return listing.listed(connection)
 
 
 def act(records, action, now=NOW, **how):

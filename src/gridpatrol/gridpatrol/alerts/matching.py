@@ -1,7 +1,6 @@
 """Decides which alert each finding of a frame belongs to."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
 
 from sqlalchemy import Connection, Engine
 
@@ -42,13 +41,15 @@ class Matcher:
         for following in (True, False):
             if not unmatched:
                 break
-            views: Iterable[tuple[str, FindingInScene]] = [(name, view) for name, (_, view) in self._followed.items()]
-            if not following:
+            if following:
+                views = [(name, view) for name, (_, view) in self._followed.items()]
+                since = self._frame - PANNING_FRAMES
+                just_seen = {name for name, (frame, _) in self._followed.items() if frame >= since}
+            else:
                 index = self._views(connection)
                 names = {name for each in unmatched.values() for name in index.candidates(scene, each.finding)}
-                views = load_views(connection, names)
-            just_seen = {name for name, (frame, _) in self._followed.items() if frame >= self._frame - PANNING_FRAMES}
-            near = _near(views, unmatched, scene, just_seen if following else None)
+                views, just_seen = list(load_views(connection, names)), set()
+            near = _near(views, unmatched, scene, following, just_seen)
             query = SELECT_ALERTS.where(table.c.id.in_({name for *_, name in near}))
             loaded = {alert.id: alert for alert in load_alerts(connection, query)} if near else {}
             near = [entry for entry in near if entry[2] in loaded]
@@ -114,22 +115,22 @@ def _fits(alert: Alert, sighting: Sighting) -> bool:
 
 
 def _near(
-    views: Iterable[tuple[str, FindingInScene]],
+    views: list[tuple[str, FindingInScene]],
     unmatched: dict[int, Sighting],
     scene: Scene,
-    just_seen: set[str] | None,
+    following: bool,
+    just_seen: set[str],
 ) -> list[tuple[float, int, str]]:
     """The distance, sighting number and alert id for each sighting that lies where an alert's finding lay.
 
-    `just_seen` is None for stored views. For followed ones, it names those that a fast pan may have moved far.
+    `just_seen` names the alerts that a fast pan may have moved far.
     """
-    following = just_seen is not None
     near, shifts = [], dict[int, tuple[float, float] | None]()
-    for name, view in list(views):
+    for name, view in views:
         # The findings of one earlier frame share its scene.
-        if id(view.scene) not in shifts or not following:
+        if id(view.scene) not in shifts:
             shifts[id(view.scene)] = scene.shift_from(view.scene, following)
-            if shifts[id(view.scene)] is None and name in (just_seen or ()):
+            if shifts[id(view.scene)] is None and name in just_seen:
                 shifts[id(view.scene)] = scene.long_shift_from(view.scene)
         if (shift := shifts[id(view.scene)]) is not None:
             distances = ((view.distance(each.finding, shift), number) for number, each in unmatched.items())

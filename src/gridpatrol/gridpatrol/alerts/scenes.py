@@ -111,9 +111,9 @@ class FindingInScene:
     scene: Scene
     finding: Finding
 
-    def distance_in(self, scene: Scene, finding: Finding, following: bool = False) -> float | None:
+    def distance_in(self, scene: Scene, finding: Finding) -> float | None:
         """As `distance`, for a finding in another view. It is None too where that view shows another scene."""
-        shift = scene.shift_from(self.scene, following)
+        shift = scene.shift_from(self.scene)
         return None if shift is None else self.distance(finding, shift)
 
     def distance(self, finding: Finding, shift: tuple[float, float]) -> float | None:
